@@ -1,0 +1,24 @@
+"""Long work says how far it is; whichever surface is listening shows it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+# Takes what is being done, and the share of it that is done.
+Listener = Callable[[str, float], None]
+
+_listener: ContextVar[Listener | None] = ContextVar("progress", default=None)
+
+
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+def announce(task: str, done: float) -> None:
+    if listener := _listener.get():
+        listener(task, min(1.0, done))

@@ -1,0 +1,73 @@
+"""When each frame of a video is on screen."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Iterable
+from itertools import groupby, pairwise
+
+from pydantic import Field
+
+from everyframe.core.findings import Finding
+from everyframe.core.media_info import MediaInfo
+from everyframe.core.model import Model
+from everyframe.core.spans import Span, seconds
+
+# Times are printed to four places, and a printed time must lead back to its frame.
+PRINTED_PRECISION_S = 5.1e-5
+
+
+class Timeline(Model):
+    info: MediaInfo
+    times: list[float]
+    """When each frame begins."""
+    end_s: float
+    damage: list[Finding]
+    """Where the picture could not be decoded."""
+    sound_damage: list[Finding] = Field(default=[], exclude=True)
+    """The same for sound. It is known only to the meters of a pass that decoded sound, and is not cached."""
+
+    def index_at(self, time_s: float) -> int:
+        """The frame that a viewer sees then."""
+        return max(0, bisect_right(self.times, time_s + PRINTED_PRECISION_S) - 1)
+
+    def span(self, first: int, stop: int) -> Span:
+        """The time for which the frames from `first` up to, but not including, `stop` are on screen."""
+        return Span(self.times[first], self.times[stop] if stop < len(self.times) else self.end_s)
+
+    def frame_at(self, time_s: float) -> Span:
+        """The time for which the frame that a viewer sees then is on screen."""
+        index = self.index_at(time_s)
+        return self.span(index, index + 1)
+
+    def frames_of(self, span: Span) -> range:
+        """The frames of a span that runs from one frame's start to another's. There is always at least one."""
+        first = self.index_at(span.start_s)
+        stop = self.index_at(span.end_s) if span.end_s < self.end_s else len(self.times)
+        return range(first, max(stop, first + 1))
+
+    def spans_where(self, holds: Iterable[bool]) -> list[Span]:
+        """The stretches for which something holds, given one answer for each frame."""
+        spans, first = [], 0
+        for held, run in groupby(holds):
+            stop = first + sum(1 for _ in run)
+            if held:
+                spans.append(self.span(first, stop))
+            first = stop
+        return spans
+
+    def frame_times_s(self) -> list[float]:
+        """The gaps between frames. A lone frame has only its own length."""
+        return [round(after - before, 6) for before, after in pairwise(self.times)] or [self.end_s]
+
+    def median_frame_s(self) -> float:
+        """0 for sound alone, which has no frames."""
+        gaps = sorted(self.frame_times_s())
+        return gaps[(len(gaps) - 1) // 2] or self.end_s / max(1, len(self.times))
+
+    def doubt(self, until_s: float = math.inf, from_s: float = 0.0) -> str | None:
+        """Why the video cannot prove that something was absent in that time, if it cannot."""
+        for finding in self.damage:
+            # Where a file is cut short, nothing says how much is missing.
+            if finding.start_s <= until_s and (finding.end_s > from_s or finding.end_s >= self.end_s):
+                return f"the video is damaged at {seconds(finding.start_s)}, so what it showed there is unknown"
+        return None

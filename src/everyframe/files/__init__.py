@@ -1,0 +1,1 @@
+"""Reading and writing users' files: the one place where paths are checked."""

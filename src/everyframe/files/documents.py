@@ -1,0 +1,103 @@
+"""JSON and YAML files that people write: rules, rubrics, settings."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from pydantic import ValidationError, model_validator
+
+from everyframe.core import limits
+from everyframe.core.errors import EveryframeError, explain, suggest
+from everyframe.core.model import Model
+from everyframe.core.values import StrPath
+from everyframe.files.access import readable
+
+
+class Document(Model, extra="forbid", coerce_numbers_to_str=True):
+    """A mapping that a person wrote. Keys may be in any letter case; an unknown one is an error."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, written: Any) -> Any:
+        if not isinstance(written, dict):
+            return written
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        entries = unique_keys([(str(key).strip().lower(), value) for key, value in written.items()])
+        entries.pop("$schema", None)
+        for key in entries:
+            if key not in known:
+                raise ValueError(f"unknown key {key!r}; {suggest(key, known)}")
+        return entries
+
+
+class Unquoted(str):
+    """With `mark_unquoted`, a YAML value that had no quotes, for a receiver that has no field to say what it is."""
+
+
+D = TypeVar("D", bound=Document)
+
+
+def unique_keys(pairs: Sequence[tuple[Any, Any]]) -> dict[Any, Any]:
+    """Both formats let a repeated key replace the first in silence, which would drop a check."""
+    entries = {}
+    for key, value in pairs:
+        if key in entries:
+            raise ValueError(f"the key {key!r} is given twice")
+        entries[key] = value
+    return entries
+
+
+def load(name: StrPath, shape: type[D]) -> D:
+    return validated(read(name), shape, str(name))
+
+
+def validated(written: Any, shape: type[D], source: str) -> D:
+    if not isinstance(written, dict):
+        raise EveryframeError(f"{source} must be a mapping with the keys {', '.join(shape.model_fields)}")
+    try:
+        return shape.model_validate(written)
+    except ValidationError as error:
+        raise EveryframeError(f"{source}: {explain(error)}") from None
+
+
+def read(
+    name: StrPath,
+    *,
+    max_bytes: int = limits.MAX_DOCUMENT_BYTES,
+    max_values: int = limits.MAX_DOCUMENT_VALUES,
+    mark_unquoted: bool = False,
+) -> Any:
+    """The values in a `.json` file, or in any other file taken as YAML."""
+    path = readable(name)
+    if path.stat().st_size > max_bytes:
+        raise EveryframeError(f"{name} is over the limit of {max_bytes:,} bytes for such a file")
+    is_json = path.suffix.lower() == ".json"
+    try:
+        if is_json:
+            written = json.loads(path.read_bytes(), object_pairs_hook=unique_keys)
+        else:
+            from everyframe.files.plain_yaml import parse
+
+            written = parse(path.read_bytes(), mark_unquoted=mark_unquoted)
+        _check_extent(written, max_values)
+    except RecursionError:
+        raise EveryframeError(f"{name} is nested deeper than the limit of {limits.MAX_DOCUMENT_DEPTH}") from None
+    except UnicodeError:
+        raise EveryframeError(f"{name} is not UTF-8 text; save it as UTF-8") from None
+    except ValueError as error:
+        raise EveryframeError(f"{name} cannot be read as {'JSON' if is_json else 'YAML'}: {error}") from None
+    return written
+
+
+def _check_extent(written: Any, max_values: int) -> None:
+    """Counts values as they will be used, since YAML aliases let a small file stand for a vast one."""
+    waiting, seen = [(written, 0)], 0
+    while waiting:
+        value, depth = waiting.pop()
+        if depth > limits.MAX_DOCUMENT_DEPTH:
+            raise RecursionError
+        children = list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else []
+        seen += len(children)
+        if seen > max_values:
+            raise ValueError(f"it holds more than the limit of {max_values:,} values")
+        waiting += [(child, depth + 1) for child in children]

@@ -1,0 +1,151 @@
+"""The recordings that files, globs and folders stand for, each with its name and its Playwright trace."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatch
+from functools import cache
+from itertools import takewhile
+from pathlib import Path
+
+from everyframe.core.errors import EveryframeError
+from everyframe.core.values import StrPath
+from everyframe.files import limits
+from everyframe.files.access import reachable, readable
+
+# Without `.ts`, which in a folder of tests is TypeScript.
+VIDEO_SUFFIXES = ".avi", ".m4v", ".mkv", ".mov", ".mp4", ".ogv", ".webm"
+_WILDCARD = re.compile(r"[*?]|\[.+\]")
+_PLAYWRIGHT_VIDEO = re.compile(r"video(-\d+)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Found:
+    name: str
+    path: Path
+    trace: Path | None = None
+    page: tuple[int, int] | None = None
+    """Where several videos share the trace: this one's place among them, from 0, and their number."""
+
+
+def is_one_file(asked: StrPath) -> bool:
+    """Whether it names a file, even a missing one, and not a folder or a glob."""
+    path = reachable(asked)
+    return not path.is_dir() and (os.path.lexists(path) or not _WILDCARD.search(os.fspath(asked)))
+
+
+def find_recordings(asked: Sequence[StrPath]) -> list[Found]:
+    """In order of their paths, each once however it was reached."""
+    found: dict[str, Found] = {}
+    for item in asked:
+        base, paths = _expanded(item)
+        matched = False
+        for path in paths:
+            matched = True
+            found.setdefault(os.path.realpath(_protected(path)), Found(_name(path, base), path))
+            if len(found) > limits.MAX_RECORDINGS:
+                raise EveryframeError(f"{item} is over the limit of {limits.MAX_RECORDINGS:,} recordings; split it")
+        if not matched:
+            raise EveryframeError(
+                f"{item}: no video was found ({', '.join(VIDEO_SUFFIXES)}); check the path, and that the tests record"
+            )
+    ordered = sorted(found.values(), key=lambda recording: _in_order(recording.path))
+    uses, listing = Counter(recording.name for recording in ordered), cache(_entries)
+    return [
+        paired(each if uses[each.name] == 1 else replace(each, name=each.path.as_posix()), listing(each.path.parent))
+        for each in ordered
+    ]
+
+
+def paired(recording: Found, beside: Sequence[Path] | None = None) -> Found:
+    """With `NAME.trace.zip`, or else with the folder's `trace.zip` unless that could be another test's."""
+    path = recording.path
+    beside = _entries(path.parent) if beside is None else beside
+    traces = {entry.name.lower(): entry for entry in beside if entry.name.lower().endswith("trace.zip")}
+    if own := traces.get(f"{path.stem.lower()}.trace.zip"):
+        return replace(recording, trace=_protected(own))
+    if "trace.zip" not in traces:
+        return recording
+    videos = [entry for entry in beside if entry.suffix.lower() in VIDEO_SUFFIXES]
+    pages = [video for video in videos if _PLAYWRIGHT_VIDEO.fullmatch(video.stem) and video.suffix == ".webm"] or videos
+    if path not in pages or (len(pages) > 1 and not _PLAYWRIGHT_VIDEO.fullmatch(path.stem)):
+        return recording
+    page = (pages.index(path), len(pages)) if len(pages) > 1 else None
+    return replace(recording, trace=_protected(traces["trace.zip"]), page=page)
+
+
+def _protected(path: Path) -> Path:
+    """A broken link or a pipe is left to fail when it is read, so that it stops no other recording."""
+    return readable(path) if reachable(path).is_file() else path
+
+
+def _expanded(asked: StrPath) -> tuple[Path, Iterator[Path]]:
+    """The folder from which names are told, and the videos."""
+    path = Path(asked)
+    if is_one_file(asked):
+        return path.parent, iter([readable(asked)])
+    if path.is_dir():
+        return path, _videos_under(path)
+    fixed = list(takewhile(lambda part: not _WILDCARD.search(part), path.parts))
+    # A pattern such as `*.ts` says for itself what a video is.
+    any_suffix = bool(path.suffix) and not _WILDCARD.search(path.suffix)
+    return Path(*fixed), (
+        video
+        for match in _matches(Path(*fixed), path.parts[len(fixed) :])
+        for video in (_videos_under(match) if match.is_dir() else [match])
+        if any_suffix or video.suffix.lower() in VIDEO_SUFFIXES
+    )
+
+
+def _matches(folder: Path, parts: Sequence[str]) -> Iterator[Path]:
+    """The library's own `glob` would look into folders before they could be held to a server's root."""
+    if not parts:
+        yield folder
+    elif not reachable(folder).is_dir():
+        return
+    elif parts[0] == "**":
+        for inner in _folders_under(folder) if parts[1:] else [folder]:
+            yield from _matches(inner, parts[1:])
+    elif os.path.lexists(reachable(folder / parts[0])):
+        yield from _matches(folder / parts[0], parts[1:])
+    else:
+        for entry in _entries(folder):
+            if fnmatch(entry.name, parts[0]):
+                yield from _matches(entry, parts[1:])
+
+
+def _folders_under(folder: Path) -> Iterator[Path]:
+    """A link to a folder is not followed, as it could lead in a circle."""
+    waiting = [folder]
+    while waiting:
+        yield (here := waiting.pop())
+        waiting += [entry for entry in _entries(here) if not entry.is_symlink() and entry.is_dir()]
+
+
+def _videos_under(folder: Path) -> Iterator[Path]:
+    for inner in _folders_under(folder):
+        for entry in _entries(inner):
+            if entry.suffix.lower() in VIDEO_SUFFIXES and not reachable(entry).is_dir():
+                yield entry
+
+
+def _entries(folder: Path) -> list[Path]:
+    """Hidden ones are left out: Playwright's recordings in progress, half-written outputs, the Finder's twins."""
+    return sorted((entry for entry in reachable(folder).iterdir() if not entry.name.startswith(".")), key=_in_order)
+
+
+def _in_order(path: Path) -> tuple[list[str], str, str]:
+    """A folder's own files come first: `video.webm`, `video-2.webm`, `video-10.webm`."""
+    *folders, stem = (re.sub(r"\d+", lambda run: run[0].zfill(20), part) for part in (*path.parent.parts, path.stem))
+    return folders, stem, path.as_posix()
+
+
+def _name(path: Path, base: Path) -> str:
+    """Playwright gives every video the same name, and the test's to its folder."""
+    relative = path.relative_to(base)
+    if not (numbered := _PLAYWRIGHT_VIDEO.fullmatch(path.stem)):
+        return relative.as_posix()
+    test = relative.parent.as_posix() if relative.parent.name else Path(os.path.abspath(path)).parent.name  # noqa: PTH100
+    return f"{test} ({path.stem})" if numbered[1] else test or path.name

@@ -1,0 +1,1 @@
+"""Fetching what a user names by URL."""
