@@ -1,0 +1,1 @@
+"""Speech recognition, by Whisper. It needs the `speech` extra."""

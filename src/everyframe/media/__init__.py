@@ -1,0 +1,1 @@
+"""Video, sound and pictures, as a player presents them. The only importer of av."""

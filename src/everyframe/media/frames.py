@@ -1,0 +1,139 @@
+"""One decoded frame, turned and scaled as a player shows it."""
+
+import struct
+import threading
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, NamedTuple, Self
+
+import cv2
+import numpy as np
+from av import VideoFrame
+from av.video.plane import VideoPlane
+from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
+
+from everyframe.core.findings import Finding
+from everyframe.core.pixels import Pixels
+
+
+class Planes(NamedTuple):
+    """Eight-bit 4:2:0 in video range: black is 16 and white is 235. They are shared, so never write to them."""
+
+    y: Pixels
+    u: Pixels
+    v: Pixels
+
+
+@dataclass(frozen=True)
+class Orientation:
+    """The display matrix as steps: swap the axes, then flip."""
+
+    transposed: bool = False
+    flip_x: bool = False
+    flip_y: bool = False
+
+    @classmethod
+    def of(cls, frame: VideoFrame) -> Self:
+        # `frame.rotation` cannot tell a mirror from a half turn.
+        matrix = frame.side_data.get("DISPLAYMATRIX")
+        if matrix is None:
+            return cls()
+        a, b, _, c, d = struct.unpack_from("=5i", bytes(matrix))
+        return cls(True, c < 0, b < 0) if abs(b) > abs(a) else cls(False, a < 0, d < 0)
+
+    def apply(self, pixels: Pixels) -> Pixels:
+        if self.transposed:
+            pixels = cv2.transpose(pixels)
+        if self.flip_x or self.flip_y:
+            pixels = cv2.flip(pixels, -1 if self.flip_x and self.flip_y else int(self.flip_x))
+        return pixels
+
+
+@dataclass(frozen=True)
+class Display:
+    """The player's window, which the first frame sets. Later frames of another size are scaled to it."""
+
+    width: int
+    height: int
+    orientation: Orientation
+
+    @classmethod
+    def of(cls, frame: VideoFrame, pixel_aspect: Fraction | None) -> Self:
+        orientation = Orientation.of(frame)
+        width, height = max(1, round(frame.width * (pixel_aspect or 1))), frame.height
+        return cls(height, width, orientation) if orientation.transposed else cls(width, height, orientation)
+
+    @property
+    def unturned_size(self) -> tuple[int, int]:
+        return (self.height, self.width) if self.orientation.transposed else (self.width, self.height)
+
+
+class _Converters(threading.local):
+    """Setting up a conversion costs more than running it, and one cannot be shared between threads."""
+
+    def __init__(self) -> None:
+        self.to_planes = VideoReformatter()
+        self.to_rgb = VideoReformatter()
+
+
+_converters = _Converters()
+_EXACT = Interpolation.BICUBIC | Interpolation.ACCURATE_RND | Interpolation.BITEXACT
+
+
+class Frame:
+    """Pixels are converted when first asked for, and not at all where the decoder's own will do."""
+
+    def __init__(self, decoded: VideoFrame, display: Display, index: int, time_s: float) -> None:
+        self.index = index
+        self.time_s = time_s
+        self.width = display.width
+        self.height = display.height
+        self.is_key = decoded.key_frame
+        self.damage: list[Finding] = []
+        """Set on a frame that was asked for by its time. A whole pass has damage in its timeline instead."""
+        self.decoded = decoded
+        self._display = display
+        self._planes: Planes | None = None
+
+    @property
+    def planes(self) -> Planes:
+        if self._planes is None:
+            frame = self.decoded
+            if (
+                frame.format.name != "yuv420p"
+                or frame.color_range == ColorRange.JPEG
+                or (frame.width, frame.height) != self._display.unturned_size
+            ):
+                frame = self._converted(_converters.to_planes, "yuv420p", _EXACT, dst_color_range=ColorRange.MPEG)
+            self._planes = Planes(*(self._display.orientation.apply(_view(plane)) for plane in frame.planes))
+        return self._planes
+
+    @property
+    def luma(self) -> Pixels:
+        return self.planes.y
+
+    def rgb(self) -> Pixels:
+        """A new array of height, width and three channels, in full range."""
+        # FFmpeg's default conversion, so that a golden taken with other tools has the same colours at its edges.
+        frame = self._converted(_converters.to_rgb, "rgb24", Interpolation.BICUBIC)
+        return self._display.orientation.apply(np.array(frame.to_ndarray()))
+
+    def _converted(self, converter: VideoReformatter, pix_fmt: str, method: Interpolation, **colour: Any) -> VideoFrame:
+        width, height = self._display.unturned_size
+        return converter.reformat(self.decoded, width, height, pix_fmt, interpolation=method, threads=1, **colour)
+
+
+def on_white(frame: VideoFrame) -> VideoFrame:
+    """A picture as a browser shows it. The colour stored under a transparent pixel is arbitrary."""
+    if not frame.format.has_palette and not any(part.is_alpha for part in frame.format.components):
+        return frame
+    rgba = frame.to_ndarray(format="rgba")
+    if rgba[..., 3].min() == 255:
+        return frame
+    darkness = cv2.multiply(255 - rgba[..., :3], cv2.merge([rgba[..., 3]] * 3), scale=1 / 255)
+    return VideoFrame.from_ndarray((255 - darkness).astype(np.uint8), "rgb24")
+
+
+def _view(plane: VideoPlane) -> Pixels:
+    rows = np.frombuffer(memoryview(plane), np.uint8, plane.height * plane.line_size)
+    return rows.reshape(plane.height, plane.line_size)[:, : plane.width]

@@ -1,0 +1,60 @@
+"""EBU R128 loudness, from FFmpeg's meter."""
+
+import math
+from fractions import Fraction
+from typing import NamedTuple
+
+import av
+import numpy as np
+from av.filter import Graph
+
+from everyframe.media.sound import Sound
+
+_GATE_LUFS = -70.0
+
+
+class Loudness(NamedTuple):
+    integrated_lufs: float | None
+    range_lu: float | None
+    true_peak_dbtp: float | None
+
+
+class LoudnessMeter:
+    def __init__(self, rate: int, layout: str) -> None:
+        self._rate, self._layout = rate, layout
+        self._graph = Graph()
+        self._graph.link_nodes(
+            self._graph.add_abuffer(format="flt", sample_rate=rate, layout=layout, time_base=Fraction(1, rate)),
+            self._graph.add("ebur128", "metadata=1:peak=true"),
+            self._graph.add("abuffersink"),
+        ).configure()
+        self._samples = 0
+        self._sample_peak = 0.0
+        self._figures: dict[str, str] = {}
+
+    def feed(self, sound: Sound) -> None:
+        interleaved = np.ascontiguousarray(sound.samples.T).reshape(1, -1)
+        frame = av.AudioFrame.from_ndarray(interleaved, "flt", self._layout)
+        frame.sample_rate, frame.pts = self._rate, self._samples
+        self._samples += frame.samples
+        self._sample_peak = max(self._sample_peak, float(np.abs(interleaved).max(initial=0)))
+        self._push(frame)
+
+    def finish(self) -> Loudness:
+        """Loudness is None for sound too quiet or too short (under 0.4 s) to pass the standard's gate."""
+        self._push(None)
+        integrated = float(self._figures.get("lavfi.r128.I", _GATE_LUFS))
+        # FFmpeg gives three decimals, which say little about quiet sound. No true peak is under the highest sample.
+        peak = max(self._sample_peak, float(self._figures.get("lavfi.r128.true_peak", 0)) - 0.0005)
+        peak_db = 20 * math.log10(peak) if peak > 0 else None
+        if not integrated > _GATE_LUFS:
+            return Loudness(None, None, peak_db)
+        return Loudness(integrated, float(self._figures["lavfi.r128.LRA"]), peak_db)
+
+    def _push(self, frame: av.AudioFrame | None) -> None:
+        self._graph.push(frame)
+        try:
+            while True:
+                self._figures = self._graph.pull().metadata or self._figures
+        except (av.BlockingIOError, av.EOFError):
+            pass

@@ -1,0 +1,173 @@
+"""Reading a file once, from start to end."""
+
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import av
+from av.container import InputContainer
+
+from everyframe.core.errors import UnreadableMediaError
+from everyframe.core.limits import MAX_FRAME_PIXELS
+from everyframe.core.media_info import MediaInfo, PictureFormat, SoundFormat
+from everyframe.core.timeline import Timeline
+from everyframe.media.container import audio_stream, check_length, opened, video_stream
+from everyframe.media.damage import DamageLog, cut_short_finding
+from everyframe.media.frames import Frame
+from everyframe.media.integrity import find_breaks
+from everyframe.media.picture_decoder import PictureDecoder
+from everyframe.media.sound import Sound, SoundDecoder
+
+
+@contextmanager
+def reading(path: Path) -> Iterator["Reader"]:
+    with opened(path) as container:
+        yield Reader(container, path)
+
+
+class Reader:
+    """`info` is known at once, `done` is the share read so far, and `timeline` is whole once `play` has ended."""
+
+    def __init__(self, container: InputContainer, path: Path) -> None:
+        video, audio = video_stream(container, path), audio_stream(container)
+        if video is None and audio is None:
+            raise UnreadableMediaError(f"{path} holds neither picture nor sound")
+        breaks = find_breaks(container, path)
+        self.path = path
+        self.done = 0.0
+        self._container, self._size = container, path.stat().st_size
+        self._cut_short = breaks.cut_short
+        self._damage = DamageLog()
+        self._streams = [stream for stream in (video, audio) if stream is not None]
+        self._packets = self._demux()
+        self._waiting: deque[Frame | av.Packet[Any]] = deque()
+        self._decodes_pictures = True
+        self._pictures = PictureDecoder(container, video, path, breaks.holes, self._damage) if video else None
+        # The first frame sets time zero and the displayed size, so it is decoded before anything else.
+        picture_format = self._first_picture(self._pictures) if self._pictures else None
+        origin_s = self._pictures.clock.origin_s if self._pictures else None
+        self._sound = SoundDecoder(audio, origin_s, self._damage) if audio else None
+        sound_format = None
+        if audio:
+            codec = audio.codec_context.codec.canonical_name
+            sound_format = SoundFormat(codec=codec, channels=audio.channels, sample_rate=audio.sample_rate)
+        self.info = MediaInfo(container=container.format.name, video=picture_format, audio=sound_format)
+
+    def play(self, *, pictures: bool, sound: bool) -> Iterator[Frame | Sound]:
+        """Frames in the order shown, and sound, interleaved much as they are stored."""
+        self._decodes_pictures = pictures
+        while self._waiting or self._read_packet():
+            while self._waiting:
+                item = self._waiting.popleft()
+                if isinstance(item, Frame):
+                    check_length(item.time_s, self.path)
+                    if pictures:
+                        yield item
+                elif sound and self._sound:
+                    for samples in self._sound.decode(item):
+                        check_length(samples.time_s, self.path)
+                        yield samples
+
+    def frames(self) -> Iterator[Frame]:
+        self.picture_format()
+        return (item for item in self.play(pictures=True, sound=False) if isinstance(item, Frame))
+
+    def sounds(self) -> Iterator[Sound]:
+        return (item for item in self.play(pictures=False, sound=True) if isinstance(item, Sound))
+
+    def picture_format(self) -> PictureFormat:
+        if self.info.video is None:
+            raise UnreadableMediaError(f"{self.path} has no video stream; for sound alone, use `everyframe audio`")
+        return self.info.video
+
+    def skip_towards(self, time_s: float) -> None:
+        """Jumps to a keyframe near the time, where the container can be trusted to find one. Call it before `play`.
+
+        The keyframe is nearly always at or before the time. What follows has true times, but `Frame.index` and the
+        timeline's `times` and `damage` no longer cover the whole file.
+        """
+        if self._pictures is None or not self.info.container.startswith(("mov", "matroska")):
+            return
+        clock = self._pictures.clock
+        if time_s <= clock.times[-1]:
+            return
+        try:
+            self._container.seek(clock.stamp_at(time_s), stream=self._pictures.stream)
+        except (av.FFmpegError, OverflowError):
+            return
+        self._waiting.clear()
+        del clock.times[1:]
+        self._packets = self._demux()
+
+    def is_damaged_at(self, time_s: float) -> bool:
+        return self._damage.covers(time_s)
+
+    def timeline(self, *, from_packets: bool = False) -> Timeline:
+        """If the pictures were not played, it rests on their packets, and knows only of a file that is cut short."""
+        decoded = self._decodes_pictures and not from_packets
+        times, end_s, declared_s = [], self._sound.end_s if self._sound else 0.0, None
+        if self._pictures:
+            clock = self._pictures.clock if decoded else self._pictures.stored_clock()
+            times, end_s, declared_s = clock.times, clock.end_s(whole=not self._cut_short), clock.declared_s()
+        check_length(end_s, self.path)
+        sure_s = self._damage.last_sure_s if decoded and times else end_s
+        damage = self._damage.picture_findings(end_s) if decoded else []
+        if self._cut_short:
+            # What could not be decoded at the very end is part of the cut.
+            damage = [finding for finding in damage if finding.start_s < sure_s]
+            damage.append(cut_short_finding(sure_s, end_s, declared_s))
+        return Timeline(
+            info=self.info,
+            times=times,
+            end_s=end_s,
+            damage=damage,
+            sound_damage=self._damage.sound_findings(),
+        )
+
+    def _first_picture(self, decoder: PictureDecoder) -> PictureFormat:
+        while not decoder.clock.times:
+            if not self._read_packet():
+                why = "it is damaged or encrypted"
+                if self._container.format.name == "webp_pipe":
+                    why = "if it is an animated WebP, convert it to GIF or MP4"
+                elif not decoder.stream.width:
+                    why = f"it is damaged, or over the limit of {MAX_FRAME_PIXELS:,} pixels a frame"
+                raise UnreadableMediaError(f"{self.path} has no frame that can be decoded; {why}")
+        first = next(item for item in self._waiting if isinstance(item, Frame))
+        return PictureFormat(
+            codec=decoder.stream.codec_context.codec.canonical_name,
+            pix_fmt=decoder.pix_fmt,
+            width=first.width,
+            height=first.height,
+        )
+
+    def _demux(self) -> Iterator["av.Packet[Any]"]:
+        try:
+            # An empty packet ends a decoder, so only the closing ones below may be empty.
+            yield from (packet for packet in self._container.demux(tuple(self._streams)) if packet.size)
+        except (av.FFmpegError, OSError):
+            self._cut_short = True
+        except IndexError:
+            # After the last packet, PyAV stumbles over any stream that began in the middle of the file.
+            pass
+        for stream in self._streams:
+            closing: av.Packet[Any] = av.Packet()
+            closing.stream = stream
+            if stream.time_base:
+                closing.time_base = stream.time_base
+            yield closing
+
+    def _read_packet(self) -> bool:
+        packet = next(self._packets, None)
+        if packet is None:
+            return False
+        self.done = max(self.done, (packet.pos or 0) / self._size)
+        if self._pictures is None or packet.stream is not self._pictures.stream:
+            self._waiting.append(packet)
+        elif self._decodes_pictures:
+            self._waiting.extend(self._pictures.decode(packet))
+        else:
+            self._pictures.note(packet)
+        return True

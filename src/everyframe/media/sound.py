@@ -1,0 +1,70 @@
+"""Decoded sound."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import av
+import numpy as np
+from av.audio.stream import AudioStream
+from numpy.typing import NDArray
+
+from everyframe.core.spans import Span
+from everyframe.media.damage import DamageLog
+
+
+@dataclass(frozen=True)
+class Sound:
+    """A short run of samples from -1 to 1, one row to a channel."""
+
+    time_s: float
+    rate: int
+    layout: str
+    samples: NDArray[np.float32]
+
+    @property
+    def end_s(self) -> float:
+        return self.time_s + int(self.samples.shape[1]) / self.rate
+
+
+class SoundDecoder:
+    """Gives floats in the first frame's rate and layout, even if the stream changes its own."""
+
+    def __init__(self, stream: AudioStream, origin_s: float | None, damage: DamageLog) -> None:
+        self.stream = stream
+        self.end_s = 0.0
+        self._origin_s, self._damage = origin_s, damage
+        self._source: tuple[str, str, int] | None = None
+        self._resampler: av.AudioResampler | None = None
+
+    def decode(self, packet: "av.Packet[Any]") -> Iterator[Sound]:
+        try:
+            frames = self.stream.decode(packet)
+        except av.FFmpegError:
+            start_s = max(0.0, self.end_s)
+            self.end_s += float((packet.duration or 0) * (packet.time_base or 0))
+            self._damage.sound_lost(Span(start_s, max(start_s, self.end_s)))
+            return
+        for frame in frames:
+            if self._origin_s is None:
+                self._origin_s = frame.time or 0.0
+            if frame.time is not None:
+                self.end_s = frame.time - self._origin_s
+            for samples in self._as_floats(frame):
+                if not np.isfinite(samples).all():
+                    samples = np.nan_to_num(samples, posinf=1, neginf=-1)
+                sound = Sound(self.end_s, self._rate, self._layout.name, samples)
+                self.end_s = sound.end_s
+                yield sound
+
+    def _as_floats(self, frame: av.AudioFrame) -> list[NDArray[np.float32]]:
+        source = frame.format.name, frame.layout.name, frame.sample_rate
+        if self._resampler is None:
+            self._layout, self._rate = frame.layout, frame.sample_rate
+        if self._resampler is None or source != self._source:
+            self._source, self._resampler = source, av.AudioResampler("flt", self._layout, self._rate)
+        # The usual case, mono or stereo in planar floats, needs no conversion.
+        if source == ("fltp", self._layout.name, self._rate) and frame.layout.nb_channels <= 2:
+            return [np.array([np.frombuffer(memoryview(plane), np.float32, frame.samples) for plane in frame.planes])]
+        packed = self._resampler.resample(frame)
+        return [floats.to_ndarray().reshape(floats.samples, -1).T.astype(np.float32, "C") for floats in packed]

@@ -1,0 +1,1 @@
+"""Finding and reading text in pictures. The only importer of onnxruntime."""
