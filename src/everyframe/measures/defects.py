@@ -1,0 +1,52 @@
+"""Visual faults, and the figures that describe a whole clip."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from everyframe.core.findings import Finding
+from everyframe.core.media_info import MediaInfo
+from everyframe.core.model import Model
+from everyframe.measures.base import Measure, Meter
+
+DefectKind = Literal["flicker", "blank", "freeze", "blur", "blocking", "shake", "glitch", "color_shift", "warp"]
+
+
+class ClipFigures(Model):
+    """Typical values over the clip. None of them counts frames or pixels."""
+
+    moving_share: float
+    """The share of the time in which the picture is not held."""
+    blank_share: float
+    speed: float
+    """Picture sizes a second."""
+    unsteadiness: float
+    """The change of the optical flow from frame to frame, over its size."""
+    unexplained: float
+    """The change that the flow does not explain, over the picture's detail."""
+    flicker: float
+    """How far brightness and colour go back and forth from frame to frame, in levels of 255."""
+    kept: float | None
+    """The correlation of the middle of the picture with itself half a second before. A shorter clip has none."""
+    sharpness: float
+    contrast: float
+    clipped_share: float
+    blockiness: float
+
+
+class Inspection(Model):
+    findings: list[Finding]
+    """In order of time."""
+    figures: ClipFigures
+
+
+@dataclass(frozen=True)
+class Defects(Measure[Inspection]):
+    result = Inspection
+    version = 6
+    libraries = ("opencv-python-headless",)
+
+    def meter(self, info: MediaInfo) -> Meter[Inspection]:
+        from everyframe.measures.meters.defects.meter import DefectMeter
+
+        assert info.video
+        return DefectMeter(info.video.width, info.video.height)

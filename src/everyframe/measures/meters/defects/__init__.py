@@ -1,0 +1,1 @@
+"""Figures for every frame (`picture`, `step`, `figures`), and the faults that they show (`judging`)."""

@@ -1,0 +1,1 @@
+"""Builds the text index by reading only what changed. docs/text.md describes the method."""

@@ -1,0 +1,59 @@
+"""Any measure, taken of part of the picture or of the sound."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from everyframe.core.errors import EveryframeError
+from everyframe.core.geometry import Box
+from everyframe.core.media_info import MediaInfo
+from everyframe.core.spans import Span
+from everyframe.measures.base import Measure, Meter, R_co
+
+# Meters compare blocks of 8 by 8 pixels, and need a few of them.
+SMALLEST_CROP = 16
+
+
+def require_region(region: Box, info: MediaInfo) -> None:
+    if info.video and not Box(0, 0, info.video.width, info.video.height).contains(region):
+        frame = f"{info.video.width}x{info.video.height} frame"
+        raise EveryframeError(f"the region {','.join(map(str, region))} is not inside the {frame}; write x,y,w,h")
+
+
+@dataclass(frozen=True)
+class _Part(Measure[R_co]):
+    whole: Measure[R_co]
+
+    def __post_init__(self) -> None:
+        for trait in ("result", "version", "libraries", "sees", "hears"):
+            object.__setattr__(self, trait, getattr(self.whole, trait))
+
+
+@dataclass(frozen=True)
+class Cropped(_Part[R_co]):
+    """As if the video held only the region, from whose corner the result's boxes are counted."""
+
+    region: Box
+
+    def meter(self, info: MediaInfo) -> Meter[R_co]:
+        from everyframe.measures.meters.parts import CroppedMeter
+
+        assert info.video
+        require_region(self.region, info)
+        if min(self.region.width, self.region.height) < SMALLEST_CROP:
+            sides = ",".join(map(str, self.region))
+            raise EveryframeError(f"the region {sides} is too small to watch; give each side {SMALLEST_CROP} pixels")
+        size: dict[str, Any] = {"width": self.region.width, "height": self.region.height}
+        part = info.model_copy(update={"video": info.video.model_copy(update=size)})
+        return CroppedMeter(self.whole.meter(part), self.region)
+
+
+@dataclass(frozen=True)
+class Excerpt(_Part[R_co]):
+    """As if the sound were there only in that time."""
+
+    span: Span
+
+    def meter(self, info: MediaInfo) -> Meter[R_co]:
+        from everyframe.measures.meters.parts import ExcerptMeter
+
+        return ExcerptMeter(self.whole.meter(info), self.span)

@@ -1,0 +1,104 @@
+"""Regular expressions over the text index, as forgiving of the recogniser as a search for plain text is."""
+
+import re
+import time
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cache, cached_property
+
+from everyframe.core import limits
+from everyframe.core.errors import EveryframeError
+from everyframe.core.spans import Span
+from everyframe.measures.sensitive.matchers import expression
+from everyframe.measures.text.index import TextIndex, Track
+from everyframe.measures.text.layout import reading_blocks
+from everyframe.measures.text.matching import zeros_as_letters
+from everyframe.measures.text.search import Sighting, read_in_turn
+
+MAX_PATTERN_LINES = 4
+"""Over how many lines one match may be wrapped."""
+
+_TYPED = dict(zip("\u2018\u2019\u201a\u201c\u201d\u201e\u2010\u2013\u2014\u2212", "'''\"\"\"----", strict=True))
+_AS_TYPED = str.maketrans(_TYPED)
+_TOKEN = re.compile(r"\\[pPN]\{[^}]*\}|\\.|\[\^?\]?(?:\\.|\[:\w+:\]|[^\]\\])*\]|\{[\d, ]*\}|\(\?\w*:?|.", re.DOTALL)
+
+
+def _forgiving(pattern: str) -> str:
+    """The recogniser may drop the space beside a word, and reads a typeset mark as the typed one."""
+    tokens = ["", *_TOKEN.findall(unicodedata.normalize("NFC", pattern)), ""]
+    return "".join(
+        " ?"
+        if token == " " and (before.isalpha() or after.isalpha()) and after[:1] not in ("*", "+", "?", "{")
+        else re.escape(_TYPED[token])
+        if token in _TYPED
+        else token
+        for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False)
+    )
+
+
+def plain_part(pattern: str) -> str:
+    """What is left without the syntax, by which the nearest text is found."""
+    return "".join(token[-1] for token in _TOKEN.findall(pattern) if re.fullmatch(r"[^(){}|*+?^$.]|\\\W", token))
+
+
+def line_test(pattern: str) -> Callable[[str], bool]:
+    """Raises the error for a pattern that is not valid, which names the place in it as it was written."""
+    name, remedy = f"the regex {pattern:.60}", "write it without `regex`"
+    expression(name, pattern, for_plain_text=remedy)
+    find = expression(name, _forgiving(pattern), for_plain_text=remedy).find
+
+    def matches(line: str) -> bool:
+        plain = " ".join(unicodedata.normalize("NFKC", line).translate(_AS_TYPED).split())
+        return any(find(reading) for reading in {line, plain, zeros_as_letters(plain)})
+
+    return matches
+
+
+class PatternSearch:
+    def __init__(self, index: TextIndex) -> None:
+        self._tracks = index.tracks
+
+    @cached_property
+    def _runs(self) -> dict[tuple[str, ...], set[tuple[int, ...]]]:
+        """Each short run of lines that are read in turn, by its texts."""
+        runs = defaultdict(set)
+        for block in reading_blocks(self._tracks):
+            numbers = tuple(number for number, _ in block)
+            texts = tuple(self._tracks[number].text for number in numbers)
+            for length in range(2, MAX_PATTERN_LINES + 1):
+                for first in range(len(numbers) - length + 1):
+                    runs[texts[first : first + length]].add(numbers[first : first + length])
+        return runs
+
+    def sightings(self, pattern: str) -> list[Sighting]:
+        """Every time and place of a match, in order, on one line or else on the fewest that hold it."""
+        test, runs = line_test(pattern), self._runs
+        spent_s = 0.0
+
+        @cache
+        def matches(lines: tuple[str, ...]) -> bool:
+            nonlocal spent_s
+            began_s = time.thread_time()
+            found = test(" ".join(lines))
+            spent_s += time.thread_time() - began_s
+            if spent_s > limits.MAX_SEARCH_SECONDS:
+                raise EveryframeError(
+                    f"the regex {pattern:.60} took over {limits.MAX_SEARCH_SECONDS:g} s; avoid a repeat within a repeat"
+                )
+            return found
+
+        def holds_shorter(lines: tuple[str, ...]) -> bool:
+            return len(lines) > 1 and any(matches(part) or holds_shorter(part) for part in (lines[1:], lines[:-1]))
+
+        lines = [track for track in self._tracks if matches((track.text,))]
+        found = [Sighting(span, box, (track,)) for track in lines for span, box in track.stays()]
+        for texts, chains in runs.items():
+            if matches(texts) and not holds_shorter(texts):
+                found += (seen for chain in sorted(chains) for seen in _together([self._tracks[at] for at in chain]))
+        return sorted(found, key=lambda seen: (seen.span, seen.box, seen.text))
+
+
+def _together(chain: list[Track]) -> list[Sighting]:
+    shared = Span(max(track.span.start_s for track in chain), min(track.span.end_s for track in chain))
+    return list(read_in_turn(chain, shared))

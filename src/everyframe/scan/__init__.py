@@ -1,0 +1,1 @@
+"""Merges requests for measures, runs the one pass, and caches the results."""

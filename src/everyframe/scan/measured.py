@@ -1,0 +1,84 @@
+"""Answers requests for measures from the cache, and measures the rest together."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from everyframe.core.errors import EveryframeError
+from everyframe.core.model import Model
+from everyframe.core.timeline import Timeline
+from everyframe.core.values import StrPath
+from everyframe.files.access import readable
+from everyframe.files.fingerprint import fingerprint
+from everyframe.measures.base import Measure
+from everyframe.scan.cache import Cache
+
+R = TypeVar("R", bound=Model)
+_SLOW_TO_HASH_BYTES = 256 * 1024**2
+
+
+@dataclass(frozen=True)
+class Measured:
+    """What is known about one file. Index it with a measure that was asked for."""
+
+    path: Path
+    timeline: Timeline
+    results: dict[Measure[Any], Model]
+
+    def __getitem__(self, measure: Measure[R]) -> R:
+        return cast(R, self.results[measure])
+
+
+def scan(name: StrPath, measures: Iterable[Measure[Any]], *, cache: bool = True) -> Measured:
+    """Decodes the file at most once, whatever is asked, and not at all if the cache has every answer."""
+    path = readable(name)
+    wanted = list(dict.fromkeys(measures))
+    if not cache:
+        return _measure(path, wanted)
+
+    if path.stat().st_size > _SLOW_TO_HASH_BYTES:
+        _refuse_if_unusable(path)
+    store, before, content = Cache(), _state(path), fingerprint(path)
+    decoder = f"{content} av {version('av')}"
+    keys = {
+        measure: f"{decoder} {measure!r} {measure.version} {[version(name) for name in measure.libraries]}"
+        for measure in wanted
+    }
+    # Without decoded pictures a timeline knows less, so that kind is kept apart.
+    timeline_key = f"{decoder} timeline {any(measure.sees for measure in wanted)}"
+    timeline = store.load(timeline_key, Timeline)
+    known = {measure: entry for measure in wanted if (entry := store.load(keys[measure], measure.result)) is not None}
+    if timeline is None:
+        known = {}
+    missing = [measure for measure in wanted if measure not in known]
+    if timeline is not None and not missing:
+        return Measured(path, timeline, known)
+
+    fresh = _measure(path, missing)
+    if _state(path) != before:
+        raise EveryframeError(f"{path} changed while it was being read; wait until its recorder has finished")
+    timeline = timeline or fresh.timeline
+    store.store({timeline_key: timeline} | {keys[measure]: fresh.results[measure] for measure in missing})
+    return Measured(path, timeline, known | fresh.results)
+
+
+def _refuse_if_unusable(path: Path) -> None:
+    from everyframe.media.container import opened, video_stream
+
+    with opened(path) as container:
+        video_stream(container, path)
+
+
+def _measure(path: Path, measures: list[Measure[Any]]) -> Measured:
+    for measure in measures:
+        measure.warm_up()
+    from everyframe.scan.one_pass import run_pass
+
+    return Measured(path, *run_pass(path, measures))
+
+
+def _state(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
