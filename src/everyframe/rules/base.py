@@ -1,0 +1,220 @@
+"""What a rule is."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
+
+from pydantic import model_validator
+
+from everyframe.capture.trace import Trace
+from everyframe.core.findings import Finding, Severity
+from everyframe.core.geometry import Box
+from everyframe.core.model import Model, about
+from everyframe.core.result import Outcome
+from everyframe.core.sampling import Sampling
+from everyframe.core.spans import SAME_MOMENT_S, Span, seconds
+from everyframe.core.timeline import PRINTED_PRECISION_S, Timeline
+from everyframe.core.values import ANY_CASE, Query, Region, Seconds
+from everyframe.files.documents import Document
+from everyframe.measures.base import Measure
+from everyframe.measures.parts import Cropped, require_region
+from everyframe.measures.text.index import Text
+from everyframe.measures.text.patterns import PatternSearch
+from everyframe.measures.text.search import TextSearch
+from everyframe.scan.measured import Measured
+
+R = TypeVar("R", bound=Model)
+
+
+@dataclass(frozen=True)
+class Recording:
+    """What rules are checked against."""
+
+    measured: Measured
+    sampling: Sampling
+    trace: Trace | None = None
+    cache: bool = True
+    memo: dict[int, Any] = field(default_factory=dict)
+    """What a rule has worked out and will want again, by its `id`."""
+
+    @property
+    def timeline(self) -> Timeline:
+        return self.measured.timeline
+
+    @cached_property
+    def text(self) -> TextSearch:
+        return TextSearch(self.measured[Text()])
+
+    @cached_property
+    def patterns(self) -> PatternSearch:
+        return PatternSearch(self.measured[Text()])
+
+
+@dataclass(frozen=True)
+class Verdict:
+    outcome: Outcome
+    message: str
+    detail: dict[str, Any] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+
+    @classmethod
+    def broken(cls, findings: list[Finding], detail: dict[str, Any]) -> "Verdict":
+        return cls(Outcome.FAIL, findings[0].message, detail, findings)
+
+    @classmethod
+    def unknown(cls, doubt: str, detail: dict[str, Any] | None = None) -> "Verdict":
+        return cls(Outcome.INCONCLUSIVE, f"Cannot tell: {doubt}.", (detail or {}) | {"reason": doubt})
+
+    def unless_doubted(self, doubt: str | None) -> "Verdict":
+        """For a verdict that rests on something not having been seen, which a damaged file cannot prove."""
+        return self if doubt is None else Verdict.unknown(doubt, self.detail)
+
+    def as_warning(self) -> "Verdict":
+        findings = [finding.model_copy(update={"severity": Severity.WARNING}) for finding in self.findings]
+        return self if self.outcome is Outcome.PASS else replace(self, outcome=Outcome.FLAGGED, findings=findings)
+
+
+class Rule(Document, ABC):
+    """A rule names the measures that it needs, and then judges them. Its docstring and fields are its reference."""
+
+    type: str
+    name: Query | None = about("What reports call the rule.", default=None)
+    severity: Annotated[Literal["fail", "warn"], ANY_CASE] = about(
+        "With `warn`, a broken rule flags the video and does not fail it.", default="fail"
+    )
+    title: ClassVar[str]
+    """What reports call a rule with no name. The text or file that it is about is added."""
+    refuses: ClassVar[dict[str, str]] = {}
+    """Keys that other rules take, and why this one does not."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_meaningless_entry(cls, written: Any) -> Any:
+        for key, value in written.items() if isinstance(written, dict) else ():
+            if why := cls.refuses.get(name := str(key).strip().lower()):
+                raise ValueError(f"it takes no `{key}`: {why}")
+            # pydantic would take `true` for the number 1.
+            field = cls.model_fields.get(name)
+            if isinstance(value, bool) and field and field.annotation not in (bool, bool | None):
+                raise ValueError(f"`{key}` cannot be true or false")
+        return written
+
+    @property
+    def needs_trace(self) -> bool:
+        return False
+
+    @property
+    def expects(self) -> bool:
+        """Whether it asks for something to be shown, which one page of several may do for all."""
+        return False
+
+    def as_given(self) -> dict[str, Any]:
+        return self.model_dump(exclude_unset=True)
+
+    def located(self, folder: Path) -> "Rule":
+        """Lets a rule find the files that it names, given the folder of the rules file."""
+        return self
+
+    def masking(self, recording: Recording) -> Callable[[str], str] | None:
+        """How to take out of a text what this rule holds to be secret, so that no other rule repeats it."""
+        return None
+
+    def judge(self, recording: Recording) -> Verdict:
+        verdict = self.check(recording)
+        return verdict.as_warning() if self.severity == "warn" else verdict
+
+    @abstractmethod
+    def needs(self) -> list[Measure[Any]]: ...
+
+    @abstractmethod
+    def check(self, recording: Recording) -> Verdict: ...
+
+
+class TimedRule(Rule, ABC):
+    """A rule that can be held to part of the video's time."""
+
+    after_s: Seconds = about("Look only from this time on.", default=0.0)
+    before_s: Seconds | None = about("Look only up to this time, and not at it.", default=None)
+
+    @model_validator(mode="after")
+    def _window_is_open(self) -> Self:
+        if self.before_s is not None and self.before_s <= self.after_s + 2 * PRINTED_PRECISION_S:
+            raise ValueError("`before_s` must be later than `after_s`, or the rule would look at nothing")
+        by_s = getattr(self, "by_s", None)
+        if by_s is not None and not self.window.contains(by_s):
+            raise ValueError("`by_s` must lie between `after_s` and `before_s`")
+        return self
+
+    @property
+    def window(self) -> Span:
+        return Span(self.after_s, math.inf if self.before_s is None else self.before_s)
+
+    @property
+    def scope(self) -> str:
+        """The end of a sentence that says where the rule looked, or nothing if it looked everywhere."""
+        since = f" from {seconds(self.after_s)}" if self.after_s else ""
+        until = "" if self.before_s is None else f" {'to' if since else 'before'} {seconds(self.before_s)}"
+        return since + (until or " on" * bool(since))
+
+    def clipped(self, span: Span) -> Span | None:
+        """The part in the window. A bound that was copied from a result is rounded, and must leave no sliver."""
+        part = span.intersection(self.window)
+        return part if part and (part == span or part.duration_s > PRINTED_PRECISION_S) else None
+
+    def within(self, spans: Iterable[Span]) -> list[Span]:
+        return [part for span in spans if (part := self.clipped(span))]
+
+    def last_frame(self, recording: Recording) -> Span:
+        """Of the window, or of the video if that ends first."""
+        return recording.timeline.frame_at(self.window.end_s - 2 * PRINTED_PRECISION_S)
+
+    def doubt(self, recording: Recording, until_s: float = math.inf, from_s: float = 0.0) -> str | None:
+        """Why an absence in the window, or in that part of it, is not proved, if it is not."""
+        return recording.timeline.doubt(min(until_s, self.window.end_s - SAME_MOMENT_S), max(from_s, self.after_s))
+
+    def judge(self, recording: Recording) -> Verdict:
+        verdict, end_s = super().judge(recording), recording.timeline.end_s
+        # Sound alone has no frames, and so no end to be past.
+        if verdict.outcome is Outcome.PASS and self.after_s and 0 < end_s <= self.after_s + PRINTED_PRECISION_S:
+            message = f"Nothing was checked: the video ends at {seconds(end_s)}, and `after_s` is {self.after_s:g}."
+            return Verdict(Outcome.FLAGGED, message, verdict.detail)
+        return verdict
+
+
+class PlacedRule(TimedRule, ABC):
+    """A rule that can also be held to part of the picture."""
+
+    region: Region | None = about("Look only at this part of the picture: x, y, width, height.", default=None)
+
+    @property
+    def box(self) -> Box | None:
+        return self.region and Box(*self.region)
+
+    @property
+    def scope(self) -> str:
+        return (f" in the region {','.join(map(str, self.region))}" if self.region else "") + super().scope
+
+    def cropped(self, measure: Measure[R]) -> Measure[R]:
+        """The measure, taken of the region alone. Its boxes are to be put back with `in_frame`."""
+        return Cropped(measure, self.box) if self.box else measure
+
+    def in_frame(self, box: Box) -> Box:
+        return box.moved(self.box.x, self.box.y) if self.box else box
+
+    def covers(self, line: Box) -> bool:
+        """Whether a line of text is in the region. A region may be drawn round one word of a long line."""
+        if (region := self.box) is None:
+            return True
+        shared = region.intersection(line)
+        return 2 * shared.width >= min(region.width, line.width) and 2 * shared.height >= min(
+            region.height, line.height
+        )
+
+    def judge(self, recording: Recording) -> Verdict:
+        if self.box:
+            require_region(self.box, recording.timeline.info)
+        return super().judge(recording)

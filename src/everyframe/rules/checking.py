@@ -1,0 +1,127 @@
+"""Checking a recording against a list of rules."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+from everyframe.capture.trace import Trace, read_trace
+from everyframe.core.findings import Finding
+from everyframe.core.model import Model, about, optional
+from everyframe.core.result import Outcome, Result
+from everyframe.core.sampling import Sampling
+from everyframe.core.values import StrPath
+from everyframe.measures.base import Measure
+from everyframe.rules.base import Recording, Rule, Verdict
+from everyframe.rules.naming import label_of
+from everyframe.scan.measured import Measured, scan
+
+
+class RuleResult(Model):
+    rule: dict[str, Any] = about("The rule as it was given.")
+    name: str | None = optional("Its `name`, if it has one.")
+    passed: bool = about("False if it fails or is inconclusive.", alias="pass")
+    outcome: Outcome = about(
+        "`pass`, `fail`, `flagged` for a broken rule with `severity: warn`, or `inconclusive` if damage or a missing "
+        "step hides the answer."
+    )
+    message: str = about("Why, in a sentence.")
+    detail: dict[str, Any] = about("The figures behind it, which depend on the rule's type.")
+
+    @property
+    def label(self) -> str:
+        return label_of(self.rule)
+
+
+class RuleFinding(Finding):
+    rule: int | None = optional("The place in `rules`, from 0, of the rule that found it. Damage has none.")
+
+
+class Checked(Result):
+    passed: bool = about("Whether no rule fails or is inconclusive.", alias="pass")
+    rules: list[RuleResult] = about("One for each rule, in the file's order.")
+    failed_count: int = about("How many rules failed.")
+    flagged_count: int = about("How many rules are flagged.", default=0)
+    findings: list[RuleFinding] = about("When and where each failure shows, and any damage.")
+    step_s: float = about("The step given, or else the median frame time.")
+
+    def findings_of(self, rule: int) -> list[RuleFinding]:
+        return [finding for finding in self.findings if finding.rule == rule]
+
+
+@dataclass(frozen=True)
+class Examination:
+    """The verdicts, with all that a report may want to show beside them."""
+
+    checked: Checked
+    measured: Measured
+    trace: Trace | None
+    without_secrets: Callable[[str], str]
+    """Takes out of a text from the screen whatever a `no_secrets` rule looks for."""
+
+
+def examine(
+    path: StrPath,
+    rules: Sequence[Rule],
+    *,
+    trace: Trace | StrPath | None = None,
+    also: Iterable[Measure[Any]] = (),
+    step: float | None = None,
+    cache: bool = True,
+) -> Examination:
+    """The measures in `also` are taken in the same pass as those that the rules need."""
+    steps = trace if trace is None or isinstance(trace, Trace) else read_trace(trace)
+    measured = scan(path, [*(measure for rule in rules for measure in rule.needs()), *also], cache=cache)
+    recording = Recording(measured, Sampling(measured.timeline, step), steps, cache)
+    verdicts = [rule.judge(recording) for rule in rules]
+    without_secrets = masking(rules, [recording])
+    return Examination(_summed_up(rules, verdicts, recording, without_secrets), measured, steps, without_secrets)
+
+
+def masking(rules: Sequence[Rule], recordings: Iterable[Recording]) -> Callable[[str], str]:
+    """How to take out of a text whatever these rules hold to be secret in these recordings."""
+    masks = [mask for recording in recordings for rule in rules if (mask := rule.masking(recording))]
+    return lambda text: reduce(lambda left, mask: mask(left), masks, text)
+
+
+def _each_text(change: Callable[[str], str], value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _each_text(change, part) for key, part in value.items()}
+    if isinstance(value, list):
+        return [_each_text(change, part) for part in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def _summed_up(
+    rules: Sequence[Rule], verdicts: list[Verdict], recording: Recording, safe: Callable[[str], str]
+) -> Checked:
+    damage = [RuleFinding(**dict(finding)) for finding in recording.timeline.damage]
+    outcome = Outcome.worst([Outcome.FLAGGED if damage else Outcome.PASS, *(verdict.outcome for verdict in verdicts)])
+    doubts = (safe(verdict.detail["reason"]) for verdict in verdicts if verdict.outcome is Outcome.INCONCLUSIVE)
+    found = [
+        [RuleFinding(**dict(finding) | {"message": safe(finding.message)}, rule=number) for finding in verdict.findings]
+        for number, verdict in enumerate(verdicts)
+        if verdict.findings
+    ]
+    # Each rule's first finding leads, failures before warnings, so that a result cut to size shows every broken rule.
+    found.sort(key=lambda findings: findings[0].severity != "severe")
+    return Checked(
+        outcome=outcome,
+        error=next(doubts) if outcome is Outcome.INCONCLUSIVE else None,
+        passed=outcome in (Outcome.PASS, Outcome.FLAGGED),
+        rules=[
+            RuleResult(
+                rule=rule.as_given(),
+                name=rule.name,
+                passed=verdict.outcome in (Outcome.PASS, Outcome.FLAGGED),
+                outcome=verdict.outcome,
+                message=safe(verdict.message),
+                detail=_each_text(safe, verdict.detail),
+            )
+            for rule, verdict in zip(rules, verdicts, strict=True)
+        ],
+        failed_count=sum(verdict.outcome is Outcome.FAIL for verdict in verdicts),
+        flagged_count=sum(verdict.outcome is Outcome.FLAGGED for verdict in verdicts),
+        findings=[*(each[0] for each in found), *damage, *(finding for each in found for finding in each[1:])],
+        step_s=recording.sampling.step_s,
+    )

@@ -1,0 +1,43 @@
+from pathlib import Path
+from typing import Any
+
+from everyframe.core.model import about
+from everyframe.core.spans import seconds
+from everyframe.core.values import Seconds, Share
+from everyframe.measures.base import Measure
+from everyframe.measures.template import DEFAULT_MATCH_THRESHOLD, Template
+from everyframe.rules.base import PlacedRule, Recording, Rule, Verdict
+from everyframe.rules.deadlines import absent, in_time
+
+
+class ExpectTemplate(PlacedRule):
+    """A picture, such as an icon cropped from a frame, must appear at its own size."""
+
+    title = "Must show"
+    file: str = about("The picture, relative to the working folder or else to the rules file.", min_length=1)
+    by_s: Seconds | None = about("It must appear by this time.", default=None)
+    threshold: Share = about("The lowest correlation that is a match.", default=DEFAULT_MATCH_THRESHOLD)
+    _template: Template
+
+    def located(self, folder: Path) -> Rule:
+        self._template = Template.of(self.file if Path(self.file).exists() else folder / self.file)
+        return self
+
+    def needs(self) -> list[Measure[Any]]:
+        return [self.cropped(self._template)]
+
+    @property
+    def expects(self) -> bool:
+        return True
+
+    def check(self, recording: Recording) -> Verdict:
+        timeline, matches = recording.timeline, recording.measured[self.cropped(self._template)]
+        if spans := recording.sampling.seen(self.within(matches.spans(timeline, self.threshold))):
+            _, box = matches.best[timeline.index_at(spans[0].start_s)]
+            return in_time(self, recording, self.file, spans[0], self.in_frame(box), self.by_s)
+        first, last = timeline.index_at(self.after_s), timeline.index_at(self.last_frame(recording).start_s)
+        index = max(range(first, last + 1), key=lambda index: matches.best[index][0])
+        (score, box), span = matches.best[index], timeline.span(index, index + 1)
+        message = f"{self.file} never appears{self.scope}."
+        message += f" The best match scores {score:.2f}, at {seconds(span.start_s)}."
+        return absent(self, recording, message, (span, self.in_frame(box)), self.by_s)

@@ -1,0 +1,47 @@
+from typing import Any
+
+from everyframe.core.findings import Finding
+from everyframe.core.model import about
+from everyframe.core.result import Outcome
+from everyframe.core.spans import Span, seconds
+from everyframe.measures.base import Measure
+from everyframe.measures.blanks import Blanks
+from everyframe.measures.first_paint import FirstPaint
+from everyframe.rules.base import PlacedRule, Recording, Verdict
+
+
+class NoBlankFrames(PlacedRule):
+    """No frame may be nearly one colour: its grey levels must deviate by 3 in 255 or more."""
+
+    title = "No blank frames"
+    after_first_paint: bool = about(
+        "Allow the blank with which the video opens, however long. One that never shows anything still fails.",
+        default=False,
+    )
+
+    def needs(self) -> list[Measure[Any]]:
+        return [self.cropped(Blanks()), *[self.cropped(FirstPaint())] * self.after_first_paint]
+
+    def check(self, recording: Recording) -> Verdict:
+        blanks, scope = recording.measured[self.cropped(Blanks())].spans, self.scope
+        detail: dict[str, Any] = {}
+        paint_s = recording.measured[self.cropped(FirstPaint())].at_s if self.after_first_paint else 0
+        if paint_s is None:
+            blanks = [Span(0, recording.timeline.end_s)]
+        elif paint_s:
+            detail, blanks = {"first_paint_s": paint_s}, [span for span in blanks if span.start_s > paint_s]
+            scope += f" after the first paint, at {seconds(paint_s)}"
+        what = "region" if self.region else "screen"
+        findings = [
+            Finding.during(
+                span,
+                "blank",
+                f"The {what} is blank at {seconds(span.start_s)}, for {seconds(span.duration_s)}.",
+                box=self.box,
+            )
+            for span in recording.sampling.seen(self.within(blanks))
+        ]
+        if findings:
+            broken = Verdict.broken(findings, detail | {"first_blank_s": findings[0].start_s})
+            return broken.unless_doubted(self.doubt(recording) if paint_s is None else None)
+        return Verdict(Outcome.PASS, f"No frame is blank{scope}.", detail).unless_doubted(self.doubt(recording))

@@ -1,0 +1,48 @@
+from typing import Any
+
+from everyframe.core.findings import Finding
+from everyframe.core.model import about
+from everyframe.core.result import Outcome
+from everyframe.core.spans import seconds
+from everyframe.core.values import Seconds
+from everyframe.measures.base import Measure
+from everyframe.measures.hangs import Hangs
+from everyframe.rules.base import PlacedRule, Recording, Verdict
+
+
+class NoHang(PlacedRule):
+    """Motion, such as a game or a spinner, may not stop dead and later go on.
+
+    An idle page, a pause in scrolling or typing, and the still with which the video ends are not hangs.
+    """
+
+    title = "No hang"
+    seconds: Seconds = about("The longest hang allowed. Stills under 0.4 s are not hangs.", default=1.0)
+
+    def needs(self) -> list[Measure[Any]]:
+        return [self.cropped(Hangs())]
+
+    def check(self, recording: Recording) -> Verdict:
+        hangs = [
+            (span, self.in_frame(box))
+            for whole, box in recording.measured[self.cropped(Hangs())].hangs
+            # Lost frames look like a hang.
+            if (span := self.clipped(whole)) and not recording.timeline.doubt(whole.end_s, whole.start_s)
+        ]
+        detail = {"worst_s": max((span.duration_s for span, _ in hangs), default=0.0)}
+        findings = [
+            Finding.during(
+                span,
+                "hang",
+                f"Motion stops dead at {seconds(span.start_s)} for {seconds(span.duration_s)}; "
+                f"the limit is {seconds(self.seconds)}.",
+                box=box,
+            )
+            for span, box in sorted(hangs, key=lambda hang: -hang[0].duration_s)
+            if span.duration_s > self.seconds
+        ]
+        if findings:
+            return Verdict.broken(findings, detail)
+        longest = f"The longest hang{self.scope} lasts {seconds(detail['worst_s'])}."
+        smooth = Verdict(Outcome.PASS, longest if hangs else f"Nothing hangs{self.scope}.", detail)
+        return smooth.unless_doubted(self.doubt(recording))

@@ -1,0 +1,33 @@
+from everyframe.core.findings import Finding
+from everyframe.core.model import about
+from everyframe.core.result import Outcome
+from everyframe.core.spans import seconds
+from everyframe.rules.base import Recording, Verdict
+from everyframe.rules.text_rule import TextRule, unbroken
+from everyframe.rules.wanted import Wanted, quoted
+
+
+class TextAtEnd(TextRule):
+    """The text must be in the last frame of the video or, with `before_s`, of the window."""
+
+    title = "Must end with"
+    text: Wanted = about("What must be on screen.")
+
+    @property
+    def expects(self) -> bool:
+        return True
+
+    def check(self, recording: Recording) -> Verdict:
+        what, last = quoted(self.text), self.last_frame(recording)
+        doubt = self.doubt(recording, from_s=last.start_s)
+        spans = [span for span in unbroken(recording, self.in_region(recording, self.text)) if self.clipped(span)]
+        if not spans:
+            return self.never_appears(recording, self.text)
+        if spans[-1].overlaps(last):
+            message = f"{what} is on screen from {seconds(spans[-1].start_s)} to the end."
+            return Verdict(Outcome.PASS, message, {"since_s": spans[-1].start_s}).unless_doubted(doubt)
+        message = (
+            f"{what} goes at {seconds(spans[-1].end_s)}, and is not in the last frame, at {seconds(last.start_s)}."
+        )
+        gone = Verdict.broken([Finding.during(last, "missing", message, box=self.box)], {"gone_s": spans[-1].end_s})
+        return gone.unless_doubted(doubt)

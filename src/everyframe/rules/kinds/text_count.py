@@ -1,0 +1,76 @@
+import math
+from itertools import pairwise
+from typing import Self
+
+from pydantic import NonNegativeInt, model_validator
+
+from everyframe.core.findings import Finding
+from everyframe.core.model import about
+from everyframe.core.result import Outcome
+from everyframe.core.spans import seconds
+from everyframe.rules.base import Recording, Verdict
+from everyframe.rules.text_rule import TextRule
+from everyframe.rules.wanted import Wanted, quoted
+
+
+def _times(count: float) -> str:
+    return "once" if count == 1 else f"{count} times"
+
+
+class TextCount(TextRule):
+    """The text must come on screen this many times.
+
+    It counts again only after it has gone: moving does not count, and nor does a second copy beside the first.
+    """
+
+    title = "Count of"
+    text: Wanted = about("What is counted.")
+    times: NonNegativeInt | None = about("Exactly this many.", default=None)
+    min_times: NonNegativeInt | None = about("At least this many.", default=None)
+    max_times: NonNegativeInt | None = about("At most this many.", default=None)
+
+    @model_validator(mode="after")
+    def _can_pass_and_fail(self) -> Self:
+        if (self.times is None) == (not self.min_times and self.max_times is None):
+            raise ValueError("give either `times`, or one or both of `min_times` (from 1) and `max_times`")
+        if self.max_times is not None and self.max_times < (self.min_times or 0):
+            raise ValueError("`min_times` is over `max_times`")
+        return self
+
+    @property
+    def expects(self) -> bool:
+        return bool(self.times or self.min_times)
+
+    def check(self, recording: Recording) -> Verdict:
+        most = next((bound for bound in (self.times, self.max_times) if bound is not None), math.inf)
+        least = self.times or self.min_times or 0
+        shown = self.appearances(recording, self.text)
+        if least and not shown:
+            missing = self.never_appears(recording, self.text)
+            return Verdict(missing.outcome, missing.message, missing.detail | {"count": 0}, missing.findings)
+        detail = {"count": len(shown), "times_s": [seen.span.start_s for seen in shown]}
+        # Damage can hide an appearance, and can break one in two.
+        proved = shown[:1] + [
+            seen for last, seen in pairwise(shown) if not self.doubt(recording, seen.span.start_s, last.span.end_s)
+        ]
+        counted = f"{quoted(self.text)} appears {_times(len(shown))}{self.scope}"
+        if len(proved) > most:
+            findings = [
+                Finding.during(
+                    seen.span,
+                    "too_often",
+                    f"{counted}; the most allowed is {most}, and number {number} is at {seconds(seen.span.start_s)}.",
+                    box=seen.box,
+                )
+                for number, seen in enumerate(proved, 1)
+                if number > most
+            ]
+            return Verdict.broken(findings, detail)
+        if len(shown) < least:
+            message = f"{counted}, last at {seconds(shown[-1].span.start_s)}; the least allowed is {least}."
+            finding = Finding.during(shown[-1].span, "too_seldom", message, box=shown[-1].box)
+            return Verdict.broken([finding], detail).unless_doubted(self.doubt(recording))
+        is_settled = most == math.inf and len(proved) >= least
+        return Verdict(Outcome.PASS, f"{counted}.", detail).unless_doubted(
+            None if is_settled else self.doubt(recording)
+        )

@@ -1,0 +1,83 @@
+from typing import Self
+
+from pydantic import model_validator
+
+from everyframe.core.findings import Finding
+from everyframe.core.model import about
+from everyframe.core.result import Outcome
+from everyframe.core.spans import Span, seconds
+from everyframe.core.timeline import PRINTED_PRECISION_S
+from everyframe.core.values import Seconds
+from everyframe.measures.text.search import Sighting
+from everyframe.rules.base import Recording, Verdict
+from everyframe.rules.text_rule import TextRule
+from everyframe.rules.wanted import Wanted, quoted
+
+
+class TextDuration(TextRule):
+    """Each time that the text appears, it must stay for at least or at most this long.
+
+    With `min_s` it must appear. If the video's start or end cuts it shorter than that, the rule is inconclusive.
+    """
+
+    title = "Time on screen of"
+    text: Wanted = about("What is timed.")
+    min_s: Seconds | None = about("The shortest stay allowed. A window does not shorten a stay.", default=None)
+    max_s: Seconds | None = about("The longest stay allowed. Only the part in the window counts.", default=None)
+
+    @model_validator(mode="after")
+    def _can_pass_and_fail(self) -> Self:
+        if self.min_s is None and self.max_s is None:
+            raise ValueError("give `min_s`, `max_s` or both")
+        if self.max_s is not None and self.max_s < (self.min_s or 0):
+            raise ValueError("`min_s` is over `max_s`")
+        return self
+
+    @property
+    def expects(self) -> bool:
+        return self.min_s is not None
+
+    def check(self, recording: Recording) -> Verdict:
+        whole = self.appearances(recording, self.text, whole=True)
+        if not whole:
+            if self.min_s is None:
+                return self.never_in_the_way(recording, self.text, {})
+            return self.never_appears(recording, self.text)
+        cut = self.appearances(recording, self.text) or whole
+        shortest_s, longest_s = min(seen.span.duration_s for seen in whole), max(seen.span.duration_s for seen in cut)
+        faults: list[tuple[Finding, str | None]] = []
+        if self.min_s is not None:
+            faults += (
+                (self._finding(seen, "too_brief", "least", self.min_s), self._why_brief(recording, seen.span))
+                for seen in whole
+                if seen.span.duration_s < self.min_s - PRINTED_PRECISION_S
+            )
+        if self.max_s is not None:
+            faults += (
+                (
+                    self._finding(seen, "too_long", "most", self.max_s),
+                    self.doubt(recording, seen.span.start_s + self.max_s, seen.span.start_s),
+                )
+                for seen in cut
+                if seen.span.duration_s > self.max_s + PRINTED_PRECISION_S
+            )
+        detail = {"count": len(whole), "shortest_s": shortest_s, "longest_s": longest_s}
+        if proved := [finding for finding, doubt in faults if doubt is None]:
+            return Verdict.broken(sorted(proved, key=lambda finding: finding.span), detail)
+        lengths = " to ".join(map(seconds, sorted({shortest_s, longest_s})))
+        holds = Verdict(Outcome.PASS, f"{quoted(self.text)} stays for {lengths}.", detail)
+        return holds.unless_doubted(faults[0][1] if faults else self.doubt(recording))
+
+    def _finding(self, seen: Sighting, kind: str, bound: str, limit_s: float) -> Finding:
+        stay = f"at {seconds(seen.span.start_s)} for {seconds(seen.span.duration_s)}"
+        message = f'"{seen.text}" is on screen {stay}; the {bound} allowed is {seconds(limit_s)}.'
+        return Finding.during(seen.span, kind, message, box=seen.box)
+
+    def _why_brief(self, recording: Recording, span: Span) -> str | None:
+        """What, other than the page, may have cut the stay short."""
+        timeline, stay = recording.timeline, f"{quoted(self.text)} is on screen for {seconds(span.duration_s)}"
+        if doubt := timeline.doubt(span.end_s, span.start_s - PRINTED_PRECISION_S):
+            return doubt
+        if span.end_s >= timeline.end_s:
+            return f"{stay} and then the video ends; record for longer"
+        return f"{stay} from the video's first frame; start recording earlier" if span.start_s <= 0 else None

@@ -1,0 +1,50 @@
+from typing import Annotated
+
+from pydantic import Field
+
+from everyframe.core.findings import Finding
+from everyframe.core.model import about
+from everyframe.core.result import Outcome
+from everyframe.core.spans import seconds
+from everyframe.rules.base import Recording, Verdict
+from everyframe.rules.text_rule import TextRule
+from everyframe.rules.wanted import Wanted, quoted
+
+
+class TextOrder(TextRule):
+    """The texts must all appear, each for the first time in a later frame than the one before it.
+
+    A text that is listed again must have gone and come back.
+    """
+
+    title = "Must show in order"
+    texts: Annotated[list[Wanted], Field(min_length=2)] = about("In the order in which they must appear.")
+
+    @property
+    def expects(self) -> bool:
+        return True
+
+    def check(self, recording: Recording) -> Verdict:
+        starts: list[float] = []
+        for place, text in enumerate(self.texts):
+            if not (shown := self.appearances(recording, text)):
+                return self.never_appears(recording, text)
+            if place and shown[0].span.start_s <= starts[-1]:
+                previous = f"{quoted(self.texts[place - 1])} at {seconds(starts[-1])}"
+                later = [again for again in shown if again.span.start_s > starts[-1]]
+                if text not in self.texts[:place]:
+                    span, box = shown[0].span, shown[0].box
+                    relation = "in the same frame as" if span.start_s == starts[-1] else "before"
+                    message = f"{quoted(text)} appears at {seconds(span.start_s)}, {relation} {previous}."
+                    early = Verdict.broken(
+                        [Finding.during(span, "out_of_order", message, box=box)], {"times_s": starts}
+                    )
+                    return early.unless_doubted(self.doubt(recording, span.start_s))
+                if not later:
+                    message = f"{quoted(text)} does not appear again after {previous}."
+                    finding = Finding.during(self.last_frame(recording), "missing", message, box=self.box)
+                    return Verdict.broken([finding], {"times_s": starts}).unless_doubted(self.doubt(recording))
+                shown = later
+            starts.append(shown[0].span.start_s)
+        message = f"The {len(starts)} texts appear in order, from {seconds(starts[0])} to {seconds(starts[-1])}."
+        return Verdict(Outcome.PASS, message, {"times_s": starts}).unless_doubted(self.doubt(recording, starts[-1]))

@@ -1,0 +1,109 @@
+"""What the rules about text share: when a text is on screen, as far as a rule's window and region go."""
+
+from abc import ABC
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, ClassVar
+
+from everyframe.core.result import Outcome
+from everyframe.core.spans import SAME_MOMENT_S, Span, merged, seconds
+from everyframe.measures.base import Measure
+from everyframe.measures.text.index import Text, Track
+from everyframe.measures.text.matching import Folded
+from everyframe.measures.text.patterns import plain_part
+from everyframe.measures.text.search import Nearest, Sighting, opening
+from everyframe.rules.base import PlacedRule, Recording, Verdict
+from everyframe.rules.deadlines import absent
+from everyframe.rules.wanted import Regex, quoted
+
+_LONGEST_LAPSE_S = 0.25
+MISREAD_LIKENESS = 75
+
+
+def sightings(recording: Recording, wanted: str | Regex) -> list[Sighting]:
+    return recording.text.sightings(wanted) if isinstance(wanted, str) else recording.patterns.sightings(wanted.regex)
+
+
+def unbroken(recording: Recording, seen: list[Sighting]) -> list[Span]:
+    """The times for which a text is on screen. It does not go when it moves, or is misread for a moment."""
+    return merged([*(sighting.span for sighting in seen), *_lapses(recording.measured[Text()].tracks, seen)])
+
+
+def _lapses(tracks: list[Track], seen: list[Sighting]) -> Iterator[Span]:
+    last: Sighting | None = None
+    for sighting in seen:
+        if last and SAME_MOMENT_S < sighting.span.start_s - last.span.end_s <= _LONGEST_LAPSE_S:
+            gap = Span(last.span.end_s, sighting.span.start_s)
+            if _is_in_flight(last, sighting) or _is_misread(tracks, last, gap):
+                yield gap
+        if last is None or sighting.span.end_s > last.span.end_s:
+            last = sighting
+
+
+def _is_in_flight(before: Sighting, after: Sighting) -> bool:
+    """It is the same line, it turns up elsewhere, and it was moving on one side of the gap."""
+    is_moving = any(
+        len(seen.tracks[0].places) > 1 and seen.span.duration_s <= _LONGEST_LAPSE_S for seen in (before, after)
+    )
+    return is_moving and before.box != after.box and Folded.of(before.text).letters == Folded.of(after.text).letters
+
+
+def _is_misread(tracks: list[Track], before: Sighting, gap: Span) -> bool:
+    """Through the whole gap, nearly the same line stands in its place. Another number is another text."""
+    from rapidfuzz import fuzz
+
+    def is_like(one: Track, other: Track) -> bool:
+        letters = [Folded.of(track.text).letters for track in (one, other)]
+        differences = zip(*letters, strict=False) if len(letters[0]) == len(letters[1]) else ()
+        is_other_number = any(a != b and a.isdecimal() and b.isdecimal() for a, b in differences)
+        return not is_other_number and fuzz.ratio(*letters) >= MISREAD_LIKENESS
+
+    first, stop = (
+        bisect_left(tracks, time_s - SAME_MOMENT_S, key=lambda track: track.span.start_s)
+        for time_s in (gap.start_s, gap.end_s)
+    )
+    stand_ins = merged(
+        track.span
+        for track in tracks[first:stop]
+        if track.places[0][1].overlaps(before.box) and any(is_like(track, line) for line in before.tracks)
+    )
+    return any(span.start_s <= gap.start_s and span.end_s >= gap.end_s for span in stand_ins)
+
+
+class TextRule(PlacedRule, ABC):
+    refuses: ClassVar = dict.fromkeys(("regex", "pattern"), "in place of a text, write {regex: '...'}")
+
+    def needs(self) -> list[Measure[Any]]:
+        return [Text()]
+
+    def in_region(self, recording: Recording, wanted: str | Regex) -> list[Sighting]:
+        return [sighting for sighting in sightings(recording, wanted) if self.covers(sighting.box)]
+
+    def appearances(self, recording: Recording, wanted: str | Regex, *, whole: bool = False) -> list[Sighting]:
+        """Each unbroken time in the window, cut to the window unless `whole`, with the place at which it begins."""
+        seen = self.in_region(recording, wanted)
+        spans = unbroken(recording, seen)
+        spans = [span for span in spans if self.clipped(span)] if whole else self.within(spans)
+        return opening(seen, recording.sampling.seen(spans))
+
+    def never_appears(self, recording: Recording, wanted: str | Regex, by_s: float | None = None) -> Verdict:
+        """Says where else the text is, or else what is most like it."""
+        message = f"{quoted(wanted)} never appears{self.scope}."
+        if elsewhere := sightings(recording, wanted):
+            seen = min(elsewhere, key=lambda seen: (self.clipped(seen.span) is None, not self.covers(seen.box)))
+            start_s, end_s = seen.span.start_s, seen.span.end_s
+            nearest: Nearest | None = Nearest(text=seen.text, start_s=start_s, end_s=end_s, box=seen.box, similarity=1)
+            place = f", at {','.join(map(str, seen.box))}" if self.region else ""
+            message += f' "{seen.text}" is on screen from {seconds(start_s)} to {seconds(end_s)}{place}.'
+        elif nearest := recording.text.nearest(wanted if isinstance(wanted, str) else plain_part(wanted.regex)):
+            message += f' The nearest text is "{nearest.text}", at {seconds(nearest.start_s)}.'
+        if nearest is None:
+            return absent(self, recording, message, None, by_s)
+        verdict = absent(self, recording, message, (Span(nearest.start_s, nearest.end_s), nearest.box), by_s)
+        return replace(verdict, detail=verdict.detail | {"nearest": nearest.model_dump()})
+
+    def never_in_the_way(self, recording: Recording, wanted: str | Regex, detail: dict[str, Any]) -> Verdict:
+        """For a rule that only limits a text, which holds if the text does not come at all."""
+        verdict = Verdict(Outcome.PASS, f"{quoted(wanted)} never appears{self.scope}.", detail)
+        return verdict.unless_doubted(self.doubt(recording))

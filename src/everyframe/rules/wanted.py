@@ -1,0 +1,66 @@
+"""A text in a rule: plain, or a regular expression."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, TypeAdapter, ValidationError
+
+from everyframe.core.errors import EveryframeError, what_is_wrong
+from everyframe.core.model import about
+from everyframe.core.values import Query
+from everyframe.files.documents import Document
+from everyframe.measures.text.matching import Folded
+from everyframe.measures.text.patterns import line_test
+
+HIDDEN = "[hidden]"
+"""What stands for a secret."""
+_QUERY = TypeAdapter[str](Query, config={"coerce_numbers_to_str": True, "defer_build": True})
+
+
+class Regex(Document):
+    """A regular expression. It ignores case, and may match any part of a line."""
+
+    regex: Query = about("In Python's syntax. In YAML, put it in single quotes.")
+
+
+def _parse(written: Any) -> Any:
+    """Done here, since the errors of a union would speak of each of its members."""
+    if isinstance(written, dict) and [str(key).strip().lower() for key in written] != ["regex"]:
+        raise ValueError("put a text that holds `: ` in quotes, and write a regular expression as {regex: '...'}")
+    try:
+        if not isinstance(written, dict):
+            return _QUERY.validate_python(written)
+        wanted = Regex.model_validate(written)
+        line_test(wanted.regex)
+    except ValidationError as error:
+        raise ValueError(what_is_wrong(error)) from None
+    except EveryframeError as error:
+        raise ValueError(str(error)) from None
+    if "\b" in wanted.regex:
+        raise ValueError(r"in double quotes \b is a backspace; use single quotes, or write \\b")
+    return wanted
+
+
+def as_list(written: Any) -> Any:
+    if isinstance(written, str) and "," in written:
+        raise ValueError("a text with a comma may be one text or several; write a list, with each in quotes")
+    return [written] if isinstance(written, str | dict) else written
+
+
+Wanted = Annotated[str | Regex, BeforeValidator(_parse, json_schema_input_type=str | float | Regex)]
+WantedList = Annotated[
+    list[Wanted],
+    BeforeValidator(as_list, json_schema_input_type=list[Wanted] | Wanted),
+]
+
+
+def quoted(wanted: str | Regex) -> str:
+    return f'"{wanted}"' if isinstance(wanted, str) else f"/{wanted.regex}/"
+
+
+def matches(wanted: str | Regex) -> Callable[[str], bool]:
+    """The test of whether one line holds it."""
+    if isinstance(wanted, Regex):
+        return line_test(wanted.regex)
+    query = Folded.of(wanted)
+    return lambda line: Folded.of(line).holds(query)
