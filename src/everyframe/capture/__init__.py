@@ -1,0 +1,1 @@
+"""Recorders and their logs."""

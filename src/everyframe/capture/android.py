@@ -1,0 +1,135 @@
+"""Recording an Android device's screen with `adb shell screenrecord`."""
+
+import os
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from shutil import which
+from tempfile import TemporaryFile
+
+from everyframe.capture.programs import ends_within, in_words, running
+from everyframe.core.errors import EveryframeError
+from everyframe.core.limits import MAX_CAPTURE_SECONDS
+from everyframe.core.progress import announce
+
+REMEDY = "install Android's platform tools (https://developer.android.com/tools/releases/platform-tools), on PATH"
+_FIRST_API_WITHOUT_LIMIT = 34
+_PATIENCE_S = 30
+_PULL_PATIENCE_S = 1800
+_STANDARD_ERROR = 2
+
+
+def find_adb() -> str | None:
+    sdk = os.environ.get("ANDROID_HOME")
+    return which("adb") or (which("adb", path=Path(sdk, "platform-tools")) if sdk else None)
+
+
+class Device:
+    def __init__(self, serial: str | None) -> None:
+        if (adb := find_adb()) is None:
+            raise EveryframeError(f"adb was not found; {REMEDY}")
+        self.adb = [adb, *(["-s", serial] if serial else [])]
+        # Fixed now, so that a second device that is plugged in later changes nothing.
+        self.serial = serial or self.ask("get-serialno").split()[-1]
+        self.adb[1:] = ["-s", self.serial]
+        api = self.ask("shell", "getprop ro.build.version.sdk")
+        self.has_time_limit = not (api.isdecimal() and int(api) >= _FIRST_API_WITHOUT_LIMIT)
+
+    def ask(self, *words: str, patience_s: float = _PATIENCE_S) -> str:
+        # Files, not pipes: the server that adb starts on first use would hold a pipe open.
+        with TemporaryFile() as output, TemporaryFile() as errors:
+            with running([*self.adb, *words], stdin=subprocess.DEVNULL, stdout=output, stderr=errors) as adb:
+                reason = "" if ends_within(adb, patience_s) else f"no answer in {patience_s} s"
+            output.seek(0)
+            errors.seek(0)
+            if reason or adb.returncode:
+                reason = reason or in_words(errors.read() + output.read())
+                raise EveryframeError(f"adb {words[0]} failed ({reason}); check `adb devices`, and choose by --serial")
+            return in_words(output.read())
+
+    def pull(self, name: str, target: Path) -> None:
+        self.ask("pull", name, str(target), patience_s=_PULL_PATIENCE_S)
+
+
+@dataclass
+class Take:
+    """One run of the recorder, timed by this machine's clock."""
+
+    file: str
+    started: float
+    ended: float = 0.0
+
+
+@dataclass
+class Shoot:
+    takes: list[Take] = field(default_factory=list)
+    exit: int = 0
+    stopped_early: str | None = None
+    """Why the recording ends before the command did."""
+    interruption: BaseException | None = None
+    """To be raised once the takes are safe."""
+
+
+def record_while(device: Device, line: str) -> Shoot:
+    """The command starts once the recorder has. Whenever the recorder stops by itself, it is started again."""
+    shoot = Shoot()
+    # The command's own adb calls reach the same device, and its output stays out of our JSON.
+    options = {"env": os.environ | {"ANDROID_SERIAL": device.serial}, "stdout": _STANDARD_ERROR}
+    try:
+        with ExitStack() as outer, ExitStack() as current:
+            recorder = current.enter_context(_recording(device, shoot.takes))
+            command = outer.enter_context(running(line, **options))
+            while not ends_within(command, 0.05):
+                # Without a name, so that no bar is drawn over the command's output. The end is not known.
+                announce("", 1 - 60 / (60 + time.monotonic() - shoot.takes[0].started))
+                if recorder.poll() is not None and not shoot.stopped_early:
+                    current.close()
+                    try:
+                        recorder = current.enter_context(_recording(device, shoot.takes))
+                    except EveryframeError as error:
+                        shoot.stopped_early = str(error)
+            shoot.exit = command.returncode
+    except BaseException as interruption:
+        if not shoot.takes:
+            raise
+        shoot.interruption = interruption
+    return shoot
+
+
+@contextmanager
+def _recording(device: Device, takes: list[Take]) -> Iterator["subprocess.Popen[bytes]"]:
+    file = f"/data/local/tmp/everyframe-{os.urandom(6).hex()}.mp4"
+    # Some limit stays, so that a recorder which is never stopped cannot fill the device.
+    limit = "" if device.has_time_limit else f"--time-limit {MAX_CAPTURE_SECONDS}"
+    # The shell becomes the recorder, so its number lets us signal that one and no other.
+    line = f"echo $$ > {file}.pid; exec screenrecord {limit} {file}"
+    with (
+        TemporaryFile() as output,
+        running([*device.adb, "shell", line], stdin=subprocess.DEVNULL, stdout=output, stderr=output) as recorder,
+    ):
+        take = None
+        try:
+            deadline = time.monotonic() + _PATIENCE_S
+            while device.ask("shell", f"if [ -e {file} ]; then echo begun; fi") != "begun":
+                if ends_within(recorder, 0.05) or time.monotonic() > deadline:
+                    break
+            else:
+                if recorder.poll() is None:
+                    takes.append(take := Take(file, time.monotonic()))
+            if take is None:
+                output.seek(0)
+                raise EveryframeError(f"screenrecord did not start on the device: {in_words(output.read()) or file}")
+            yield recorder
+        finally:
+            if take:
+                take.ended = time.monotonic()
+            # If the device is gone, pulling the file will say so.
+            with suppress(EveryframeError):
+                if recorder.poll() is None:
+                    # Once only: at the first signal it finishes the file, and at a second it dies.
+                    device.ask("shell", f"kill -2 $(cat {file}.pid)")
+                    ends_within(recorder, _PATIENCE_S)
+                device.ask("shell", f"rm -f {file}.pid {'' if take else file}")

@@ -1,0 +1,192 @@
+"""The CSV logs of PresentMon and MangoHud."""
+
+import csv
+import math
+from array import array
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import median
+from typing import Literal, TextIO
+
+from everyframe.core import limits
+from everyframe.core.errors import EveryframeError
+from everyframe.core.progress import announce
+
+_LINES_BEFORE_HEADER = 50
+_MISSING = ("", "na", "n/a", "#n/a", "nan", "-", "null")
+# In order of preference. A frame's time is the sum of the columns named.
+_TIME_COLUMNS = (("msbetweenpresents",), ("frametime",), ("cpubusy", "cpuwait"))
+_DISPLAY_COLUMNS = ("dropped", "displayedtime", "msuntildisplayed")
+_CHAIN_COLUMNS = ("application", "processid", "swapchainaddress")
+
+
+@dataclass
+class Chain:
+    """The frames of one swap chain. MangoHud logs one, and does not name it."""
+
+    application: str
+    process_id: str
+    address: str
+    frame_ms: "array[float]" = field(default_factory=lambda: array("d"))
+    never_displayed: int = 0
+    generated: int = 0
+
+
+@dataclass
+class FrameLog:
+    tool: Literal["presentmon", "mangohud"]
+    column: str
+    tells_display: bool
+    chains: list[Chain] = field(default_factory=list)
+    skipped_rows: int = 0
+    sampled: bool = False
+    """Whether the rows are samples, taken now and then, and not every frame."""
+
+
+def read_frame_log(path: Path, name: str) -> FrameLog:
+    size = path.stat().st_size
+    if size > limits.MAX_FRAME_LOG_BYTES:
+        raise EveryframeError(f"{name} is over the limit of {limits.MAX_FRAME_LOG_BYTES:,} bytes; split it")
+    # Only a program's name can be other than ASCII, and no figure depends on it.
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        table = _Table(file, name, size)
+        try:
+            log = _read_presentmon(table) if "application" in table.places else _read_mangohud(table)
+        except csv.Error as error:
+            raise table.fault(str(error)) from None
+    if not log.chains:
+        raise EveryframeError(f"{name} holds no frames; the program may have drawn nothing while it was logged")
+    return log
+
+
+def _read_presentmon(table: "_Table") -> FrameLog:
+    shown = next((column for column in _DISPLAY_COLUMNS if column in table.places), None)
+    log = FrameLog("presentmon", table.time_title, tells_display=shown is not None)
+    chains: dict[tuple[str, ...], Chain] = {}
+    for row in table.rows(*_CHAIN_COLUMNS, "frametype", *filter(None, [shown])):
+        if (frame_ms := table.frame_time(row)) is None:
+            continue
+        application, process_id, address = key = tuple(row.get(column, "") for column in _CHAIN_COLUMNS)
+        if not (application or process_id):
+            raise table.fault("the row names no program")
+        chain = chains.get(key) or chains.setdefault(key, Chain(application, process_id, address))
+        chain.frame_ms.append(frame_ms)
+        chain.generated += row.get("frametype", "").lower() not in (*_MISSING, "application", "unknown")
+        if shown == "dropped":
+            chain.never_displayed += row[shown].lower() == "true" or table.number(row, shown) == 1
+        elif shown:
+            chain.never_displayed += not table.number(row, shown)
+    log.chains, log.skipped_rows = list(chains.values()), table.skipped
+    return log
+
+
+def _read_mangohud(table: "_Table") -> FrameLog:
+    chain, units = Chain("", "", ""), array("d")
+    first_ns = last_ns = None
+    for row in table.rows("fps", "elapsed"):
+        if (frame_time := table.frame_time(row)) is None:
+            continue
+        if (fps := table.number(row, "fps")) is None:
+            raise table.fault("the row has no fps")
+        chain.frame_ms.append(frame_time)
+        units.append(frame_time * fps)
+        if (elapsed_ns := table.number(row, "elapsed")) is not None:
+            first_ns, last_ns = elapsed_ns if first_ns is None else first_ns, elapsed_ns
+    # Frame time and rate multiply to the units in a second, which tells a log in microseconds.
+    if units and median(units) > 100_000:
+        chain.frame_ms = array("d", (microseconds / 1000 for microseconds in chain.frame_ms))
+    elapsed_ms = ((last_ns or 0) - (first_ns or 0)) / 1e6
+    sampled = elapsed_ms > 1.25 * math.fsum(chain.frame_ms)
+    return FrameLog("mangohud", table.time_title, False, [chain] if units else [], table.skipped, sampled)
+
+
+class _Table:
+    """The rows under the header, as the tool wrote them or as a spreadsheet saved them again."""
+
+    def __init__(self, file: TextIO, name: str, size: int) -> None:
+        self._file, self._name, self._size = file, name, size
+        self._line = self._characters = self.skipped = 0
+        self._decimal_marks: set[str] = set()
+        for _ in range(_LINES_BEFORE_HEADER):
+            line = self._next_line()
+            if "\0" in line:
+                raise EveryframeError(f"{name} is not UTF-8 text; if it is a frame-time log, save it as UTF-8 CSV")
+            if any(self._take_header(line, delimiter) for delimiter in ",;\t|"):
+                return
+        raise EveryframeError(
+            f"{name} is not a PresentMon or MangoHud log: no header has MsBetweenPresents or FrameTime beside "
+            "Application or fps. A _summary.csv holds no frames, so name the log beside it"
+        )
+
+    def _next_line(self) -> str:
+        line = self._file.readline(limits.MAX_FRAME_LOG_LINE)
+        self._line += 1
+        self._characters += len(line)
+        if len(line) == limits.MAX_FRAME_LOG_LINE:
+            raise self.fault(f"it is over the limit of {limits.MAX_FRAME_LOG_LINE:,} characters")
+        if self._line % 10_000 == 0:
+            announce(f"Reading {self._name}", self._characters / self._size)
+        return line
+
+    def _take_header(self, line: str, delimiter: str) -> bool:
+        self._delimiter = delimiter
+        self._titles = [title.strip() for title in next(csv.reader([line], delimiter=delimiter), [])]
+        while self._titles and not self._titles[-1]:
+            self._titles.pop()
+        self._keys = ["".join(filter(str.isalnum, title)).lower() for title in self._titles]
+        self.places = {key: place for place, key in enumerate(self._keys)}
+        present = (columns for columns in _TIME_COLUMNS if set(columns) <= self.places.keys())
+        self._times: tuple[str, ...] = next(present, ())
+        self.time_title = " + ".join(self._titles[self.places[column]] for column in self._times)
+        return bool(self._times and self.places.keys() & {"application", "fps"})
+
+    def rows(self, *columns: str) -> Iterator[dict[str, str]]:
+        """The frame time and those of the columns that the log has."""
+        wanted = {column: self.places[column] for column in (*self._times, *columns) if column in self.places}
+        for column, place in wanted.items():
+            if self._keys.count(column) > 1:
+                raise self.fault(f"the column {self._titles[place]} is there twice")
+        width, time_place = len(self._titles), wanted[self._times[0]]
+        # A cell is known to be whole only if another follows it.
+        enough = min(width, max(wanted.values()) + 2)
+        for cells in csv.reader(iter(self._next_line, ""), delimiter=self._delimiter, skipinitialspace=True):
+            if len(cells) < enough or not (time_cell := cells[time_place].strip()):
+                self.skipped += bool("".join(cells).strip())
+            elif "".join(cells[width:]).strip():
+                raise self.fault(f"it has {len(cells)} cells, and the header {width}")
+            elif time_cell != self._titles[time_place]:
+                yield {column: cells[place].strip() for column, place in wanted.items()}
+
+    def frame_time(self, row: dict[str, str]) -> float | None:
+        """None for a row without one, such as the first of a swap chain, which is counted as skipped."""
+        total = 0.0
+        for column in self._times:
+            if (part := self.number(row, column)) is None:
+                total = 0.0
+                break
+            if part < 0:
+                raise self.fault(f"{self._titles[self.places[column]]} is {row[column]}, which is negative")
+            total += part
+        self.skipped += not total
+        return total or None
+
+    def number(self, row: dict[str, str], column: str) -> float | None:
+        cell = row.get(column, "")
+        if cell.lower() in (*_MISSING, "false"):
+            return None
+        try:
+            value = float(cell.replace(",", "."))
+        except ValueError:
+            value = math.nan
+        if not abs(value) < 1e18:
+            raise self.fault(f"{self._titles[self.places[column]]} is {cell!r:.40}, which is not a plain number")
+        if mark := "," if "," in cell else "." if "." in cell else None:
+            # One of two marks would be a thousands separator, and 1,234 could be either.
+            self._decimal_marks.add(mark)
+            if len(self._decimal_marks) > 1:
+                raise self.fault(f"{cell!r} has another decimal mark than the numbers before it")
+        return value
+
+    def fault(self, what: str) -> EveryframeError:
+        return EveryframeError(f"{self._name}, line {self._line}: {what}; use the log as its tool wrote it")

@@ -1,0 +1,136 @@
+"""The steps of a Playwright trace, on the clock of the run's video."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import Field
+
+from everyframe.capture.trace_log import Call, Log, read_log
+from everyframe.core import limits
+from everyframe.core.errors import EveryframeError
+from everyframe.core.model import Model, about, optional
+from everyframe.core.values import StrPath
+from everyframe.files.access import readable
+
+Clock = Literal["video", "page", "trace"]
+_SET_UP = re.compile(r"hook|fixture|(test\.)?attach")
+
+
+class TraceStep(Model):
+    title: str = about("Playwright's name for it, such as `frame.click` or a `test.step` title.")
+    start_s: float = about("When it begins. What came before the video's first frame is at 0.")
+    end_s: float = about("When it ends.")
+    selector: str | None = optional("The element that it acts on.")
+    url: str | None = optional("The address that it goes to.")
+    depth: int | None = optional("How many listed steps it is inside, if any.")
+    error: str | None = optional("Why it failed, even if the test caught that and went on.")
+    failed: Literal[True] | None = optional("Marks the one step at which the run failed.")
+    unfinished: Literal[True] | None = optional("The trace ends before the step does.")
+    action: str = Field(default="", exclude=True, repr=False)
+    """The title without the values in it, by which two runs' steps are paired."""
+    locator: str | None = Field(default=None, exclude=True, repr=False)
+
+    def matches(self, query: str) -> bool:
+        names = self.title, self.action, self.selector, self.locator, self.url
+        return any(query.strip().casefold() in name.casefold() for name in names if name)
+
+
+@dataclass(frozen=True)
+class Trace:
+    steps: list[TraceStep]
+    """In order of their starts."""
+    clock: Clock
+    """What time zero is: the page's first frame, or failing that its opening, or failing that the trace's start."""
+    video: str | None
+    """The member of the archive that holds the video, if it has exactly one."""
+
+    @property
+    def failed_step(self) -> TraceStep | None:
+        return next((step for step in self.steps if step.failed), None)
+
+    def find(self, query: str) -> TraceStep | None:
+        return next((step for step in self.steps if step.matches(query)), None)
+
+
+def read_trace(name: StrPath, *, page: tuple[int, int] | None = None) -> Trace:
+    """`page` chooses among a test's videos: one's place, in the order that their pages opened, and their number."""
+    log = read_log(readable(name))
+    if not log.calls and not log.starts:
+        raise EveryframeError(f"{name} holds no Playwright events; give the trace.zip that Playwright wrote")
+    opened = sorted(log.openings, key=log.openings.__getitem__)
+    if page and len(opened) != page[1]:
+        raise EveryframeError(f"{name} does not have one page for each of the {page[1]} videos beside it")
+    zero, clock = _time_zero(log, opened[page[0]] if page else None)
+    listed = sorted((call for call in log.calls.values() if _is_listed(call, log)), key=lambda call: call.start)
+    failed, shown = _failure(listed, log), set(map(id, listed))
+    steps = []
+    for call in listed:
+        depth = sum(id(parent) in shown for parent in _parents(call, log))
+        steps.append(_step(call, zero, log.last, depth, failed=call is failed))
+    return Trace(steps, clock, log.videos[0] if len(log.videos) == 1 else None)
+
+
+def _time_zero(log: Log, chosen: str | None) -> tuple[float, Clock]:
+    """Each page has a video of its own. Unless one is chosen, it is taken to be the page that paints most."""
+    page = chosen or next((page for page, _ in log.frame_counts.most_common(1)), next(iter(log.openings), None))
+    if page in log.openings:
+        return (log.first_frames[page], "video") if page in log.first_frames else (log.openings[page], "page")
+    return min(log.starts or [call.start for call in log.calls.values()]), "trace"
+
+
+def _parents(call: Call, log: Log) -> list[Call]:
+    parents: list[Call] = []
+    while call.parent_id in log.calls and len(parents) < limits.MAX_DOCUMENT_DEPTH:
+        parents.append(call := log.calls[call.parent_id])
+    return parents
+
+
+def _is_set_up(call: Call) -> bool:
+    """Before format 8, only the identifier says what sort of step it is."""
+    runner = call.runner
+    return runner is not None and bool(_SET_UP.fullmatch(runner.method) or _SET_UP.match(runner.call_id))
+
+
+def _is_listed(call: Call, log: Log) -> bool:
+    """Hooks and fixtures are left out unless they fail; what they do in the page is kept."""
+    if call.browser or call.error or call.runner is None:
+        return True
+    launches = "pw:api" in (call.runner.method, call.runner.call_id.partition("@")[0])
+    return not _is_set_up(call) and not (launches and any(map(_is_set_up, _parents(call, log))))
+
+
+def _failure(listed: list[Call], log: Log) -> Call | None:
+    """A test can catch an error and go on, so not every error is the failure."""
+    if not log.has_verdict:
+        body = [call for call in listed if not any(map(_is_set_up, _parents(call, log)))] or listed
+        return body[-1] if body and body[-1].error else None
+    if not log.test_errors:
+        return None
+    erring = [call for call in listed if call.error]
+    outer = {id(parent) for call in erring for parent in _parents(call, log) if str(call.error) in str(parent.error)}
+    innermost = [call for call in erring if id(call) not in outer]
+    named = (call for message in log.test_errors for call in innermost if call.error and call.error in message)
+    # A test that runs out of time leaves its step unfinished, or has it fail as the browser closes.
+    unfinished = (call for call in reversed(listed) if call.end is None)
+    return next(named, None) or next(unfinished, None) or (listed[-1] if listed and listed[-1].error else None)
+
+
+def _step(call: Call, zero: float, last: float, depth: int, *, failed: bool) -> TraceStep:
+    events = [event for event in (call.runner, call.browser) if event]
+    params = {key: str(value) for event in events for key, value in (event.params or {}).items() if value}
+    method = f"{events[-1].owner.lower()}.{events[-1].method}"
+    title = events[0].api_name or events[0].title or method
+    return TraceStep(
+        title=title,
+        start_s=round(max(0.0, call.start - zero) / 1000, 4),
+        end_s=round(max(0.0, (last if call.end is None else call.end) - zero) / 1000, 4),
+        selector=params.get("selector"),
+        url=params.get("url"),
+        depth=depth or None,
+        error=call.error,
+        failed=True if failed else None,
+        unfinished=True if call.end is None else None,
+        action=method if call.browser else title,
+        locator=events[0].subtitle,
+    )

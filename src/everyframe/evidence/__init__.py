@@ -1,0 +1,1 @@
+"""Pictures, clips and comparisons that show what a finding means."""

@@ -1,0 +1,1 @@
+"""Working out what to black out in each frame."""

@@ -1,0 +1,155 @@
+"""From matches in the text index to the boxes that hide them in every frame."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from rapidfuzz import fuzz
+
+from everyframe.core.geometry import Box
+from everyframe.core.pixels import Pixels
+from everyframe.core.progress import announce
+from everyframe.core.timeline import Timeline
+from everyframe.evidence.drawing import bounds
+from everyframe.evidence.redaction.narrowing import spared_widths
+from everyframe.evidence.redaction.trail import Look, Trail
+from everyframe.measures.sensitive.search import Hit
+from everyframe.measures.text.index import TextIndex
+from everyframe.measures.text.matching import Folded
+from everyframe.media.stills import frames_at
+
+# Frames are decoded forwards, so to go backwards a stretch of them is held.
+_HELD_BYTES = 192 * 1024**2
+_SURELY_READ = 0.9
+_SAME_LINE = 85
+
+
+@dataclass
+class Cover:
+    """What hides one hit."""
+
+    hit: Hit
+    look: Look
+    boxes: dict[int, Box] = field(default_factory=dict)
+    """Around the text itself, by frame."""
+    spared: tuple[bool, bool] = (False, False)
+    """Whether there are words to keep clear of on the left, and on the right."""
+
+    def fill_at(self, index: int) -> Box:
+        """With room for accents, for a descender that the box missed, and for the codec's ringing."""
+        box, room = self.boxes[index], 2 + self.look.box.height // 5
+        left, right = (0 if is_spared else 2 * room for is_spared in self.spared)
+        return Box(box.x - left, box.y - room, box.width + left + right, box.height + 2 * room)
+
+
+def plan_covers(video: Path, timeline: Timeline, index: TextIndex, hits: Sequence[Hit]) -> list[Cover]:
+    covers = list(_where_read(video, timeline, hits))
+    read: dict[int, list[Box]] = defaultdict(list)
+    for cover in covers:
+        for frame in cover.boxes:
+            read[frame].append(cover.fill_at(frame))
+    for direction in (1, -1):
+        _Sweep(video, timeline, index, read, direction).extend(covers)
+    return covers
+
+
+def _where_read(video: Path, timeline: Timeline, hits: Sequence[Hit]) -> Iterator[Cover]:
+    def clearest_s(hit: Hit) -> float:
+        span, _ = max(hit.track.stays(), key=lambda stay: (stay[1].height // 3, stay[0].duration_s))
+        return (span.start_s + span.end_s) / 2
+
+    ordered = sorted(hits, key=clearest_s)
+    known: dict[object, tuple[int, int]] = {}
+    for hit, frame in zip(ordered, frames_at(video, map(clearest_s, ordered)), strict=True):
+        line = hit.track.box_at(clearest_s(hit)).intersection(bounds(frame.luma))
+        key = hit.track.text, hit.part, line.x, line.width
+        if key not in known:
+            known[key] = spared_widths(frame.luma, line, hit.track.text, hit.part)
+        left, right = known[key]
+        cover = Cover(hit, Look(frame.luma, _trimmed(line, left, right)), spared=(left > 0, right > 0))
+        for span, box in hit.track.stays():
+            # A line of another width is cut off or scaled, so nothing says where in it the match is.
+            trimmed = _trimmed(box, left, right) if abs(box.width - line.width) <= 2 else box
+            cover.boxes |= dict.fromkeys(timeline.frames_of(span), trimmed)
+        yield cover
+
+
+def _trimmed(line: Box, left: int, right: int) -> Box:
+    return Box(line.x + left, line.y, line.width - left - right, line.height)
+
+
+@dataclass(frozen=True)
+class _Sweep:
+    """One pass through the video, forwards or backwards, that carries each cover on from its end."""
+
+    video: Path
+    timeline: Timeline
+    index: TextIndex
+    read: dict[int, list[Box]]
+    direction: int
+
+    def extend(self, covers: Iterable[Cover]) -> None:
+        starts: dict[int, list[tuple[Cover, Trail]]] = defaultdict(list)
+        for cover in covers:
+            edge = max(cover.boxes) if self.direction > 0 else min(cover.boxes)
+            box, earlier = cover.boxes[edge], cover.boxes.get(edge - self.direction, cover.boxes[edge])
+            if 0 <= edge + self.direction < len(self.timeline.times):
+                trail = Trail(cover.look, box, (box.x - earlier.x, box.y - earlier.y))
+                starts[edge + self.direction].append((cover, trail))
+        live: list[tuple[Cover, Trail]] = []
+        for frame, luma in self._pictures(starts, live):
+            announce(f"Following text in {self.video.name}", frame / len(self.timeline.times))
+            live[:] = [
+                (cover, trail) for cover, trail in live + starts.pop(frame, []) if self._step(cover, trail, frame, luma)
+            ]
+
+    def _step(self, cover: Cover, trail: Trail, frame: int, luma: Pixels) -> bool:
+        if trail.follow(luma, partial(self._is_other_text, cover.hit, frame)):
+            if any(box.contains(trail.box) for box in self.read.get(frame, ())):
+                return False
+            cover.boxes[frame] = trail.box.grown(1, 1)
+            return True
+        if not trail.is_plain:
+            # It was on its way out, and what is left of it may be too little to match.
+            is_near = trail.expected.overlaps(trail.box.grown(trail.box.height, trail.box.height))
+            cover.boxes[frame] = trail.expected.union(trail.box) if is_near else trail.expected
+        return False
+
+    def _is_other_text(self, hit: Hit, frame: int, place: Box) -> bool:
+        """Whether a line that was read there shows that it only looks like the hit, as the rows of a table do."""
+        time_s, line = self.timeline.times[frame], Folded.of(hit.track.text).letters
+        for track in self.index.tracks:
+            if track is hit.track or not track.span.contains(time_s) or track.confidence < _SURELY_READ:
+                continue
+            if track.box_at(time_s).intersection(place).area < place.area / 2:
+                continue
+            if track.span.overlaps(hit.track.span) and len(track.text) >= len(hit.track.text) / 2:
+                return True
+            return fuzz.partial_ratio(Folded.of(track.text).letters, line) < _SAME_LINE
+        return False
+
+    def _pictures(
+        self, starts: dict[int, list[tuple[Cover, Trail]]], live: Sequence[object]
+    ) -> Iterator[tuple[int, Pixels]]:
+        """The frames that are needed, for as long as a trail is live or has yet to start."""
+        times = self.timeline.times
+        if self.direction > 0:
+            first = min(starts, default=len(times))
+            for index, frame in enumerate(frames_at(self.video, times[first:]), first):
+                if not (live or starts):
+                    return
+                if live or index in starts:
+                    yield index, frame.luma
+            return
+        picture = self.timeline.info.video
+        held = max(1, _HELD_BYTES // (picture.width * picture.height)) if picture else 1
+        stop = len(times)
+        while stop and (live or starts):
+            stop = stop if live else max(starts) + 1
+            first = max(0, stop - held)
+            stretch = [frame.luma.copy() for frame in frames_at(self.video, times[first:stop])]
+            while stretch:
+                yield first + len(stretch) - 1, stretch.pop()
+            stop = first

@@ -1,0 +1,1 @@
+"""Comparing two recordings of the same test, whatever their timing."""
