@@ -1,0 +1,1 @@
+"""Checking that a reframed video is a crop of its source."""

@@ -1,0 +1,52 @@
+"""The lines between the three verdicts, from flags, the environment or a file."""
+
+import os
+from collections.abc import Mapping
+from typing import Annotated
+
+from pydantic import Field
+
+from everyframe.core.errors import EveryframeError
+from everyframe.core.model import about
+from everyframe.core.values import Share, StrPath
+from everyframe.files import documents
+
+SharpnessRatio = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class Thresholds(documents.Document):
+    min_pixel_match_rate: Share = about("Under this, an output is flagged.", default=0.90)
+    pixel_match_rate_floor: Share = about("Under this, it fails.", default=0.70)
+    min_sharpness_ratio: SharpnessRatio = about("Under this, an output is flagged.", default=0.75)
+    sharpness_ratio_floor: SharpnessRatio = about("Under this, it fails.", default=0.60)
+
+    def lines(self, figure: str) -> tuple[float, float]:
+        """The threshold and the floor."""
+        return getattr(self, f"min_{figure}"), getattr(self, f"{figure}_floor")
+
+
+def load_thresholds(config: StrPath | None, given: Mapping[str, float | None]) -> Thresholds:
+    """What is given wins over the environment, and the environment over the file."""
+    layers: list[tuple[str, object]] = []
+    if config is not None:
+        written = documents.read(config)
+        layers.append((str(config), {} if written is None else written))
+    for name in Thresholds.model_fields:
+        variable = f"EVERYFRAME_{name.upper()}"
+        if value := os.environ.get(variable, "").strip():
+            layers.append((variable, {name: value}))
+    layers += [(f"--{name.replace('_', '-')}", {name: value}) for name, value in given.items() if value is not None]
+
+    values, origins = {}, dict.fromkeys(Thresholds.model_fields, "the default")
+    for origin, written in layers:
+        for name, number in documents.validated(written, Thresholds, origin).model_dump(exclude_unset=True).items():
+            values[name], origins[name] = number, origin
+    thresholds = Thresholds(**values)
+    for figure in ("pixel_match_rate", "sharpness_ratio"):
+        threshold, floor = thresholds.lines(figure)
+        if floor > threshold:
+            raise EveryframeError(
+                f"{figure}_floor ({floor:g}, from {origins[f'{figure}_floor']}) is above min_{figure} "
+                f"({threshold:g}, from {origins[f'min_{figure}']}); lower the floor or raise the threshold"
+            )
+    return thresholds
