@@ -1,0 +1,1 @@
+"""Asking a model about a video: one interface, and a thin adapter for each provider."""

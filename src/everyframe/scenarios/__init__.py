@@ -1,0 +1,1 @@
+"""Scenarios: steps that make videos, and gates that judge them."""

@@ -1,0 +1,150 @@
+"""The three kinds of gate. Each reads its files before any step runs, since steps may cost money."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Protocol
+
+from everyframe.core.errors import EveryframeError
+from everyframe.core.result import Outcome
+from everyframe.core.values import OneOrMore, Query, is_url
+from everyframe.files.documents import Document
+from everyframe.judges.base import Judge
+from everyframe.judges.criteria import Threshold, chosen
+from everyframe.judges.providers.usage import Usage
+from everyframe.judges.results import no_verdict
+from everyframe.judges.scoring import check_prompt, score_clip
+from everyframe.network.videos import local_video
+from everyframe.renditions.results import Rendition
+from everyframe.renditions.shapes import RatioText, SizeText
+from everyframe.renditions.thresholds import load_thresholds
+from everyframe.rules.checking import examine
+from everyframe.rules.loading import load_rules
+from everyframe.scenarios.placeholders import as_text, filled
+from everyframe.scenarios.results import GateResult
+
+_ISSUES_IN_A_MESSAGE = 3
+
+# Takes the video, and the values that placeholders may name.
+Check = Callable[[Path, Mapping[str, Any]], GateResult]
+
+
+class _Verifier(Protocol):
+    def __call__(
+        self, source: Path, output: Path, ratio: str | None, size: str | None, config: Path | None
+    ) -> Rendition: ...
+
+
+@dataclass(frozen=True)
+class Services:
+    """What gates need from the command that runs them."""
+
+    judge: Callable[[str], Judge]
+    """Takes the gate's `model`."""
+    verify: _Verifier
+    spent: Callable[[Usage], None]
+    cache: bool
+
+
+def located(folder: Path, source: str) -> str:
+    """A path starts at the scenario's folder, where its tools run."""
+    if source.lower().startswith("file://"):
+        from urllib.parse import urlsplit
+        from urllib.request import url2pathname
+
+        return url2pathname(urlsplit(source).path)
+    if is_url(source):
+        return source
+    if scheme := re.match(r"[a-z][a-z0-9+]+://|data:", source, re.IGNORECASE):
+        raise EveryframeError(f"a {scheme[0]} URL cannot be read; have a step download it, or give an http(s) one")
+    return str(folder / source)
+
+
+class Gate(Document, ABC):
+    type: str
+    tool: str
+    video: str = ""
+    name: Query | None = None
+
+    @property
+    def title(self) -> str:
+        return self.name or f"{self.type} of {self.tool}"
+
+    def result(self, outcome: Outcome, message: str, **rest: Any) -> GateResult:
+        """Unless the gate passed, its message goes on with the start of the critique."""
+        if outcome in (Outcome.FAIL, Outcome.FLAGGED):
+            critique = [*rest["issues"][:_ISSUES_IN_A_MESSAGE], rest.get("recommendation")]
+            message = " ".join(filter(None, [message, *critique]))
+        return GateResult(name=self.title, type=self.type, outcome=outcome, message=message, **rest)
+
+    @abstractmethod
+    def prepared(self, folder: Path, services: Services) -> Check: ...
+
+
+class VideoJudge(Gate):
+    threshold: Threshold
+    prompt: str | None = None
+    criteria: Annotated[list[str], OneOrMore] = []  # noqa: RUF012
+    criteria_file: str | None = None
+    model: str = "local"
+
+    def prepared(self, folder: Path, services: Services) -> Check:
+        wanted = chosen(self.criteria, folder / self.criteria_file if self.criteria_file else None)
+        judge = services.judge(self.model)
+        check_prompt(judge, self.prompt, wanted)
+
+        def check(video: Path, scopes: Mapping[str, Any]) -> GateResult:
+            prompt = self.prompt and as_text(filled(self.prompt, scopes))
+            scored = score_clip(video, judge, prompt, wanted, self.threshold, cache=services.cache)
+            services.spent(scored)
+            kept = ("issues", "overall", "threshold", "criteria", "model", "findings")
+            return self.result(
+                scored.outcome,
+                scored.in_words(),
+                recommendation=scored.recommendation or None,
+                **{key: getattr(scored, key) for key in kept},
+            )
+
+        return check
+
+
+class Ci(Gate):
+    rules: str
+
+    def prepared(self, folder: Path, services: Services) -> Check:
+        rules = load_rules(folder / self.rules)
+
+        def check(video: Path, scopes: Mapping[str, Any]) -> GateResult:
+            checked = examine(video, rules, cache=services.cache).checked
+            issues = [rule.message for rule in checked.rules if rule.outcome is not Outcome.PASS]
+            message = f"{sum(rule.passed for rule in checked.rules)} of {len(rules)} rules hold."
+            if checked.error:
+                message = no_verdict(checked.error)
+            return self.result(checked.outcome, message, issues=issues, findings=checked.findings)
+
+        return check
+
+
+class Verify(Gate):
+    source: str
+    ratio: RatioText | None = None
+    size: SizeText | None = None
+    config: str | None = None
+
+    def prepared(self, folder: Path, services: Services) -> Check:
+        config = folder / self.config if self.config else None
+        load_thresholds(config, {})
+
+        def check(video: Path, scopes: Mapping[str, Any]) -> GateResult:
+            with local_video(located(folder, as_text(filled(self.source, scopes)))) as source:
+                rendition = services.verify(source, video, self.ratio, self.size, config)
+            failed = [test.message for test in rendition.tests.values() if test.status == "fail" and test.message]
+            issues = list(dict.fromkeys([*failed, *(flag.message for flag in rendition.quality_flags)]))
+            return self.result(rendition.verdict.outcome, f"The verdict is {rendition.verdict}.", issues=issues)
+
+        return check
+
+
+GATES: dict[str, type[Gate]] = {"video_judge": VideoJudge, "ci": Ci, "verify": Verify}
