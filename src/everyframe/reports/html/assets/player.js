@@ -1,0 +1,128 @@
+/** Plays the lead, whose frames and timeline are shown, and keeps its partner beside it. */
+class Player extends EventTarget {
+  lead = null;
+  playing = false;
+  /** The finding that was last gone to. */
+  finding = null;
+  /** Gives further boxes to draw on a screen. */
+  highlights = () => [];
+  #hasSound = false;
+  #animation = 0;
+
+  constructor({ videos, findings }) {
+    super();
+    const figures = all(".screen");
+    this.screens = videos.map((facts, number) => new Screen(facts, number, figures[number]));
+    this.findings = findings;
+  }
+
+  get partner() {
+    return this.screens[this.lead.partner];
+  }
+
+  get shown() {
+    return this.screens.filter((screen) => screen === this.lead || screen === this.partner);
+  }
+
+  get time() {
+    return this.lead.frameTime;
+  }
+
+  go(frame, { video = this.lead.number, finding = null } = {}) {
+    this.#stop();
+    this.finding = finding;
+    const isNewLead = this.screens[video] !== this.lead;
+    if (isNewLead) this.#setLead(this.screens[video]);
+    this.lead.show(clamp(frame, 0, this.lead.times.length - 1));
+    const paired = finding && [finding, finding.beside].find((place) => place?.video === this.lead.partner);
+    this.partner?.show(paired?.frame ?? this.partner.frameAt(this.lead.partnerAt(this.time).time));
+    if (isNewLead) this.dispatchEvent(new Event("lead"));
+    this.#announce();
+  }
+
+  goToTime(time, video = this.lead.number) {
+    this.go(this.screens[video].frameAt(time), { video });
+  }
+
+  /** It stays with the lead if the finding shows there too. */
+  goToFinding(finding) {
+    const place = finding.beside && finding.beside.video === this.lead?.number ? finding.beside : finding;
+    this.go(place.frame, { video: place.video, finding });
+  }
+
+  /** A second can be less than a frame, where the recorder stored nothing. */
+  skip(seconds) {
+    const frame = this.lead.frameAt(this.time + seconds);
+    this.go(frame === this.lead.frame ? frame + Math.sign(seconds) : frame);
+  }
+
+  toggle() {
+    if (this.playing) return this.go(this.lead.frame);
+    if (!this.lead.plays) return;
+    if (this.lead.frame === this.lead.times.length - 1) this.go(0);
+    [this.playing, this.finding] = [true, null];
+    this.lead.start();
+    this.#tick();
+  }
+
+  setSpeed(speed) {
+    for (const { video } of this.screens) video.defaultPlaybackRate = video.playbackRate = speed;
+  }
+
+  toggleSound() {
+    this.#hasSound = !this.#hasSound;
+    this.lead.video.muted = !this.#hasSound;
+    return this.#hasSound;
+  }
+
+  draw() {
+    const { lead, partner, time } = this;
+    const showing = this.findings.filter(
+      (finding) =>
+        finding === this.finding ||
+        (finding.video === lead.number && finding.start <= time + ROUNDING_S && time + ROUNDING_S < finding.end),
+    );
+    const boxesOn = (screen) =>
+      showing.flatMap(({ video, box, beside, tone, lane }) => {
+        if (video === screen.number) return box ? { box, tone, label: lane } : [];
+        return beside?.video === screen.number && beside.box ? { box: beside.box, tone } : [];
+      });
+    // Without this, a black frame would look like a player that has not loaded.
+    const whole = showing.find(({ video, box }) => video === lead.number && !box);
+    const frame = whole ? [{ box: [0, 0, lead.width, lead.height], tone: `${whole.tone} whole`, label: whole.lane }] : [];
+    lead.draw([...frame, ...boxesOn(lead), ...this.highlights(lead)]);
+    const window = lead.partnerWindows[lastUpTo(lead.partnerWindows, time + ROUNDING_S, ([from]) => from)];
+    partner?.draw(window ? [{ box: window[1], tone: "window" }] : [...boxesOn(partner), ...this.highlights(partner)]);
+  }
+
+  #setLead(lead) {
+    this.lead = lead;
+    const { shown } = this;
+    for (const screen of this.screens) {
+      screen.figure.hidden = !shown.includes(screen);
+      screen.video.muted = screen !== lead || !this.#hasSound;
+    }
+    for (const screen of shown) screen.open();
+    byId("screens").style.setProperty("--aspect", shown.reduce((sum, screen) => sum + screen.aspect, 0));
+  }
+
+  #tick() {
+    const { lead } = this;
+    if (lead.video.paused) return this.go(lead.video.ended ? lead.times.length - 1 : lead.frame);
+    lead.note(lead.frameAt(lead.time));
+    this.partner?.follow(lead.partnerAt(lead.time));
+    this.#announce();
+    this.#animation = requestAnimationFrame(() => this.#tick());
+  }
+
+  #stop() {
+    this.playing = false;
+    cancelAnimationFrame(this.#animation);
+    for (const { video } of this.screens) video.pause();
+  }
+
+  #announce() {
+    this.draw();
+    this.dispatchEvent(new Event("frame"));
+  }
+}

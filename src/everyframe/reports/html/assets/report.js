@@ -1,0 +1,166 @@
+const TIME = /^(?:(?:(\d+):)?(\d+):)?(\d+\.?\d*|\.\d+)\s*(s|ms)?$/i;
+
+/** Takes a time as the commands do: 12.5, 12.5s, 80ms or 0:12.5. */
+function parsedTime(text) {
+  const [whole, hours = 0, minutes = 0, rest, unit = ""] = TIME.exec(text?.trim() ?? "") ?? [];
+  return whole ? hours * 3600 + minutes * 60 + rest / (unit.toLowerCase() === "ms" ? 1000 : 1) : null;
+}
+
+function setUpReport(data) {
+  const player = new Player(data);
+  const timeline = new Timeline(player);
+  if (byId("query")) setUpSearch(player, timeline);
+  const cards = all(".finding");
+  const address = () => `t=${player.time}${player.screens.length > 1 ? `&video=${player.lead.number + 1}` : ""}`;
+
+  function openTab(name) {
+    for (const button of all("[data-tab]")) {
+      button.setAttribute("aria-pressed", button.dataset.tab === name);
+      byId(button.dataset.tab).hidden = button.dataset.tab !== name;
+    }
+    player.dispatchEvent(new Event("tab"));
+  }
+
+  function goToAddress(parameters) {
+    const [time, video] = [parsedTime(parameters.get("t")), parameters.get("video") - 1];
+    if (time === null) return false;
+    player.goToTime(time, player.screens[video] ? video : (player.lead?.number ?? data.first));
+    return true;
+  }
+
+  function goToFinding(number, { reveal }) {
+    player.goToFinding(player.findings[number]);
+    if (!reveal) return;
+    openTab("results");
+    cards[number].closest("details")?.setAttribute("open", "");
+    cards[number].scrollIntoView({ block: "nearest" });
+  }
+
+  function nextFinding(direction) {
+    const [count, at] = [player.findings.length, player.findings.indexOf(player.finding)];
+    if (count) goToFinding(at < 0 ? (direction > 0 ? 0 : count - 1) : (at + direction + count) % count, { reveal: true });
+  }
+
+  /** Between partners the moment is kept. Any other video opens at its worst. */
+  function choose(video) {
+    const { finding, findings, lead, partner } = player;
+    const worst = findings.find((each) => each.video === video);
+    if (video === lead.number) return;
+    if (video === lead.partner) player.go(partner.frame, { video, finding });
+    else player.go(worst?.frame ?? 0, { video, finding: worst });
+  }
+
+  async function copyLink() {
+    toAddress(address());
+    const button = byId("copy");
+    const isCopied = await navigator.clipboard?.writeText(`${location.href.split("#")[0]}#${address()}`).then(() => true, () => false);
+    button.querySelector("use").setAttribute("href", isCopied ? "#i-pass" : "#i-fail");
+    setTimeout(() => button.querySelector("use").setAttribute("href", "#i-link"), 1200);
+  }
+
+  /** The picture takes what is left of the window, so that the whole timeline shows beneath it. */
+  function fit() {
+    const [viewer, bench] = [document.querySelector(".viewer"), document.querySelector(".bench")];
+    const taken = bench.offsetTop + viewer.offsetHeight - player.lead.figure.querySelector(".glass").offsetHeight + 20;
+    viewer.style.setProperty("--taken", `${taken}px`);
+  }
+
+  const actions = {
+    play: () => player.toggle(),
+    back: () => player.go(player.lead.frame - 1),
+    forward: () => player.go(player.lead.frame + 1),
+    earlier: () => nextFinding(-1),
+    later: () => nextFinding(1),
+    closer: () => timeline.zoom(2),
+    wider: () => timeline.zoom(0.5),
+    sound: () => byId("sound")?.setAttribute("aria-pressed", player.toggleSound()),
+    boxes: () => byId("boxes").setAttribute("aria-pressed", !byId("screens").classList.toggle("plain")),
+    copy: copyLink,
+    expand: () => document.fullscreenEnabled && (document.fullscreenElement ? document.exitFullscreen() : byId("player").requestFullscreen()),
+  };
+  const keys = {
+    " ": actions.play,
+    arrowleft: ({ shiftKey }) => (shiftKey ? player.skip(-1) : actions.back()),
+    arrowright: ({ shiftKey }) => (shiftKey ? player.skip(1) : actions.forward()),
+    home: () => player.go(0),
+    end: () => player.go(Infinity),
+    n: actions.later,
+    p: actions.earlier,
+    "+": actions.closer,
+    "=": actions.closer,
+    "-": actions.wider,
+    b: actions.boxes,
+    m: actions.sound,
+    f: actions.expand,
+    "?": () => byId("keys").togglePopover(),
+    "/": () => byId("query") && (openTab("text"), byId("query").select()),
+  };
+
+  for (const [id, action] of Object.entries(actions)) byId(id)?.addEventListener("click", action);
+  for (const glass of all(".glass")) glass.addEventListener("click", actions.play);
+  for (const button of all("[data-choose]")) button.addEventListener("click", () => choose(+button.dataset.choose));
+  for (const button of all("[data-tab]")) {
+    button.addEventListener("click", () => {
+      openTab(button.dataset.tab);
+      if (button.dataset.tab === "text") byId("query").focus({ preventScroll: true });
+    });
+  }
+  byId("speed").addEventListener("change", ({ target }) => player.setSpeed(+target.value));
+  byId("boxes").setAttribute("aria-pressed", true);
+  byId("sound")?.setAttribute("aria-pressed", false);
+  byId("expand").hidden = !document.fullscreenEnabled;
+  addEventListener("hashchange", () => goToAddress(fromAddress()));
+  addEventListener("keydown", (event) => {
+    const action = keys[event.key.toLowerCase()];
+    const pressesButton = event.key === " " && event.target.matches("button, summary");
+    if (!action || pressesButton || isTyping(event) || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    action(event);
+  });
+  addEventListener("click", (event) => {
+    const link = event.target.closest('a[href^="#t="]');
+    if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    if (link.dataset.finding) goToFinding(+link.dataset.finding, { reveal: link.matches(".span") && innerWidth >= 900 });
+    else goToAddress(new URLSearchParams(link.hash.slice(1)));
+    byId("player").scrollIntoView({ block: "nearest" });
+  });
+
+  addEventListener("resize", fit);
+
+  let steps = [];
+  player.addEventListener("lead", () => {
+    const { number } = player.lead;
+    for (const button of all("[data-choose]")) {
+      const isChosen = +button.dataset.choose === number;
+      button.setAttribute("aria-pressed", isChosen);
+      // On a phone the row scrolls. `scrollIntoView` would move the page too.
+      if (isChosen) button.parentElement.scrollLeft += button.getBoundingClientRect().left - button.parentElement.getBoundingClientRect().left;
+    }
+    for (const section of all("[data-video]")) section.hidden = +section.dataset.video !== number;
+    steps = all(`#steps [data-video="${number}"] .step`);
+    fit();
+  });
+  player.addEventListener("frame", () => {
+    const { lead, time, playing, finding, findings } = player;
+    byId("time").textContent = clock(time);
+    byId("frame").textContent = `frame ${lead.frame}`;
+    byId("play").querySelector("use").setAttribute("href", playing ? "#i-pause" : "#i-play");
+    cards.forEach((card, number) => setFlag(card, "aria-current", findings[number] === finding));
+    const current = lead.steps.findLastIndex(({ start }) => start < lead.endOf(lead.frame));
+    steps.forEach((step, number) => setFlag(step, "aria-current", number === current));
+  });
+
+  if (!goToAddress(fromAddress())) {
+    const worst = player.findings.findIndex(({ video, tone }) => video === data.first || tone === "fail");
+    if (worst >= 0) goToFinding(worst, { reveal: false });
+    else player.goToTime(data.opening, data.first);
+  }
+  let writing = 0;
+  player.addEventListener("frame", () => {
+    clearTimeout(writing);
+    writing = setTimeout(() => toAddress(address()), 200);
+  });
+}
+
+if (byId("player")) setUpReport(JSON.parse(byId("data").textContent));

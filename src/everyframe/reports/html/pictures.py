@@ -1,0 +1,59 @@
+"""The frames that a page holds as pictures, which show with no script and no video."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import cv2
+
+from everyframe.core.geometry import Box
+from everyframe.core.pixels import Pixels
+from everyframe.evidence.drawing import annotated, bounds
+from everyframe.media.stills import frames_at
+
+_STILL_SIDE = 1280
+_THUMBNAIL_SIDE = 288
+# Opening the file again and jumping costs about as much as decoding this much of it.
+_WORTH_A_JUMP_S = 5.0
+_COVER_COLOUR = 40, 44, 52
+
+
+def frames_near(path: Path, times_s: Iterable[float], *, can_jump: bool) -> Iterator[tuple[float, Pixels]]:
+    """Each time with its frame, one frame in memory at a time."""
+    groups: list[list[float]] = []
+    for time_s in sorted(set(times_s)):
+        if groups and (not can_jump or time_s - groups[-1][-1] < _WORTH_A_JUMP_S):
+            groups[-1].append(time_s)
+        else:
+            groups.append([time_s])
+    for group in groups:
+        for time_s, frame in zip(group, frames_at(path, group, may_skip=can_jump), strict=True):
+            yield time_s, frame.rgb()
+
+
+def cover(rgb: Pixels, boxes: Sequence[Box]) -> None:
+    for box in boxes:
+        rgb[box.grown(box.height // 2, box.height // 3).intersection(bounds(rgb)).slices] = _COVER_COLOUR
+
+
+def still(rgb: Pixels) -> bytes:
+    return _jpeg(_within(rgb, _STILL_SIDE), 80)
+
+
+def thumbnail(rgb: Pixels, box: Box | None) -> bytes:
+    small = _within(rgb, _THUMBNAIL_SIDE)
+    if box and box.overlaps(bounds(rgb)):
+        scale = small.shape[1] / rgb.shape[1]
+        shrunk = Box(int(box.x * scale), int(box.y * scale), *(int(side * scale) + 1 for side in box[2:]))
+        small = annotated(small, [(shrunk, "")])
+    return _jpeg(small, 70)
+
+
+def _within(rgb: Pixels, side: int) -> Pixels:
+    height, width = rgb.shape[:2]
+    scale = min(1, side / max(width, height))
+    return cv2.resize(rgb, (max(1, round(width * scale)), max(1, round(height * scale))), interpolation=cv2.INTER_AREA)
+
+
+def _jpeg(rgb: Pixels, quality: int) -> bytes:
+    options = [cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
+    return cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), options)[1].tobytes()

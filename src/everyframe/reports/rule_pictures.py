@@ -1,0 +1,69 @@
+"""For each broken rule, the frame that shows why."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from statistics import median_low
+
+from everyframe.core.errors import UnreadableMediaError
+from everyframe.core.findings import Finding
+from everyframe.core.geometry import Box
+from everyframe.core.timeline import Timeline
+from everyframe.files import limits
+from everyframe.measures.text.index import Text
+from everyframe.reports.recordings import Report
+from everyframe.rules.checking import Examination
+
+_COVER_MARGIN = 4
+
+
+def save_rule_pictures(report: Report, examination: Examination, stem: Path) -> dict[int, Path]:
+    """By the rule's place."""
+    firsts = {place: found[0] for place, _ in report.broken if (found := examination.checked.findings_of(place))}
+    names = {place: stem.with_name(f"{stem.name}-rule-{place + 1}.png") for place in firsts}
+    saved = save_frames(
+        examination, {names[place]: firsts[place] for place in list(firsts)[: limits.MAX_PICTURED_RULES]}
+    )
+    return {place: name for place, name in names.items() if name in saved}
+
+
+def save_frames(examination: Examination, findings: Mapping[Path, Finding]) -> list[Path]:
+    """Secrets that a rule knows of are blacked out, as these pictures are meant to be posted."""
+    timeline = examination.measured.timeline
+    if not findings or not timeline.info.video:
+        return []
+    from everyframe.evidence.drawing import annotated, bounds
+    from everyframe.media.stills import frames_at, save_picture
+
+    wanted: dict[float, list[Path]] = defaultdict(list)
+    for name, finding in findings.items():
+        wanted[_middle_s(finding, timeline)].append(name)
+    saved = []
+    # Rules that read only the container or the sound can judge a file whose picture cannot be decoded.
+    with suppress(UnreadableMediaError):
+        for time_s, frame in zip(sorted(wanted), frames_at(examination.measured.path, wanted), strict=True):
+            rgb = frame.rgb().copy()
+            for secret in _secrets_at(time_s, examination):
+                rgb[secret.grown(_COVER_MARGIN, _COVER_MARGIN).intersection(bounds(rgb)).slices] = 0
+            for name in wanted[time_s]:
+                box = findings[name].box
+                save_picture(annotated(rgb, [(box, f"{time_s:.2f} s")] if box else []), name)
+                saved.append(name)
+    return saved
+
+
+def _middle_s(finding: Finding, timeline: Timeline) -> float:
+    """When the middle one of its frames begins. The first is often still fading in."""
+    return timeline.times[median_low(timeline.frames_of(finding.span))]
+
+
+def _secrets_at(time_s: float, examination: Examination) -> Iterator[Box]:
+    for finding in examination.checked.findings:
+        if "secret" in finding.kind and finding.box and finding.span.contains(time_s):
+            yield finding.box
+    # A finding has one box, but its text may have scrolled.
+    if Text() in examination.measured.results:
+        for track in examination.measured[Text()].on_screen(time_s):
+            if examination.without_secrets(track.text) != track.text:
+                yield track.box_at(time_s)
