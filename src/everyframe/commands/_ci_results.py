@@ -1,0 +1,73 @@
+"""What `ci` returns."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from everyframe.core.model import Model, about, optional
+from everyframe.core.result import Outcome, Result, worst_first
+from everyframe.reports.recordings import Report, tally
+from everyframe.rules.checking import Checked, RuleFinding, RuleResult
+
+
+class Written(Model):
+    md: str | None = optional("The Markdown report, if one was written.")
+    html: str | None = optional("The HTML report, if one was written.")
+    junit: str | None = optional("The JUnit report, if one was written.")
+
+
+class CiResult(Written, Checked):
+    """The answer for one file."""
+
+
+class RecordingResult(Model):
+    name: str = about("Its test's folder if Playwright named the video, or else its path within what was asked for.")
+    path: str = about("The video.")
+    trace: str | None = optional("The Playwright trace that was found beside it.")
+    trace_error: str | None = optional("Why that trace could not be used.")
+    outcome: Outcome = about("As for one file. It is `inconclusive` if the video cannot be read.")
+    message: str = about("Why, in a sentence.")
+    error: str | None = optional("Why it could not be checked, or its evidence not written.")
+    rules: list[RuleResult] = about("As from `ci` on this file alone; empty if it cannot be read.")
+    findings: list[RuleFinding] = about("As from `ci` on this file alone.")
+    html: str | None = optional("Its own page.")
+
+
+class CiSuiteResult(Written, Result):
+    """The answer for several files, a glob or a folder, however many videos that comes to."""
+
+    passed: bool = about("Whether no rule fails or is inconclusive.", alias="pass")
+    summary: str = about("For many recordings: the counts, in a sentence.")
+    recording_count: int = about("For many recordings: how many there are.")
+    counts: dict[Outcome, int] = about("For many recordings: how many have each outcome.")
+    recordings: list[RecordingResult] = about("For many recordings: the worst first, and then in order of path.")
+
+
+def summed_up(reports: Sequence[Report], written: dict[str, Any]) -> CiSuiteResult:
+    ordered = sorted(reports, key=lambda report: worst_first(report.outcome))
+    worst, counts = ordered[0], Counter(report.outcome for report in reports)
+    return CiSuiteResult(
+        outcome=worst.outcome,
+        error=f"{worst.name}: {worst.sentence}" if worst.outcome is Outcome.INCONCLUSIVE else None,
+        passed=worst.outcome in (Outcome.PASS, Outcome.FLAGGED),
+        summary=tally(reports),
+        recording_count=len(reports),
+        counts={outcome: counts[outcome] for outcome in Outcome},
+        recordings=[
+            RecordingResult(
+                name=report.name,
+                path=os.fspath(report.path),
+                trace=report.trace and os.fspath(report.trace),
+                trace_error=report.trace_error,
+                outcome=report.outcome,
+                message=report.sentence,
+                error=report.error,
+                rules=report.checked.rules if report.checked else [],
+                findings=report.checked.findings if report.checked else [],
+                html=report.page and os.fspath(report.page),
+            )
+            for report in ordered
+        ],
+        **written,
+    )

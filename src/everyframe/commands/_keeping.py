@@ -1,0 +1,22 @@
+"""Videos that a report will show once every one of them has been judged."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+from everyframe.files.access import scratch_folder
+
+
+@contextmanager
+def keeping(wanted: bool) -> Iterator[Callable[[Path], Path] | None]:
+    """Gives a function that copies a video, since a download is removed and a later step may write over a file."""
+    if not wanted:
+        yield None
+        return
+    from everyframe.reports.html.playing import never_linking
+
+    numbers = count()
+    with scratch_folder() as folder, never_linking():
+        yield lambda video: shutil.copyfile(video, folder / f"{next(numbers)}{video.suffix}")

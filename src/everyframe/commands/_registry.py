@@ -1,0 +1,194 @@
+"""The list of commands, and what each takes and returns. Every surface is derived from it.
+
+A command is a function marked `@command`, in a module with the same name. It is found by that name, so running one
+command imports no other.
+"""
+
+import inspect
+import pkgutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cache, cached_property, wraps
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated, Any, ParamSpec, TypeVar, get_args, get_origin
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+
+from everyframe.core.errors import ArgumentError, EveryframeError, explain, suggest, what_is_wrong
+from everyframe.core.result import Result
+from everyframe.core.values import EXPANDED, FOLDER, MAY_BE_URL, PathRole, is_url
+from everyframe.files.access import protecting_inputs, readable, writable, writable_file
+
+P = ParamSpec("P")
+R = TypeVar("R", bound=Result)
+
+_PACKAGES = ("everyframe.commands", "everyframe.jobs.commands")
+
+
+class Job(StrEnum):
+    """The headings under which commands are listed, in order."""
+
+    GATE = "Gate a recording"
+    RENDITIONS = "Verify renditions"
+    JUDGE = "Judge with a model"
+    SEARCH = "Find text and pictures"
+    MEASURE = "Measure"
+    EVIDENCE = "Make evidence"
+    CAPTURE = "Games and devices"
+    SCALE = "Jobs at scale"
+    UPKEEP = "Upkeep"
+
+
+@dataclass(frozen=True)
+class Command:
+    function: Callable[..., Result]
+    job: Job
+    example: str
+    """The words that follow the command's name in a typical use."""
+    runs_programs: bool
+    takes_secrets: bool = False
+    """Whether errors must not quote its arguments. A slip can put a secret in any of them."""
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    @cached_property
+    def signature(self) -> inspect.Signature:
+        return inspect.signature(self.function)
+
+    @property
+    def description(self) -> str:
+        """The docstring, up to its list of arguments."""
+        return (inspect.getdoc(self.function) or "").split("\nArgs:")[0].strip()
+
+    @cached_property
+    def argument_help(self) -> dict[str, str]:
+        from docstring_parser import DocstringStyle, parse
+
+        entries = parse(inspect.getdoc(self.function) or "", DocstringStyle.GOOGLE).params
+        return {entry.arg_name: " ".join((entry.description or "").split()) for entry in entries}
+
+    @cached_property
+    def arguments(self) -> type[BaseModel]:
+        """Checks and converts arguments the same way for every surface, and gives their JSON Schema."""
+        fields: dict[str, Any] = {
+            name: (
+                parameter.annotation,
+                Field(
+                    ... if parameter.default is parameter.empty else parameter.default,
+                    alias=name.rstrip("_"),
+                    description=self.argument_help.get(name),
+                ),
+            )
+            for name, parameter in self.signature.parameters.items()
+        }
+        config = ConfigDict(extra="forbid", validate_by_name=True, allow_inf_nan=False)
+        return create_model(f"{self.name}_arguments", __config__=config, **fields)
+
+    def run(self, given: dict[str, Any]) -> Result:
+        try:
+            arguments = dict(self.arguments.model_validate(given))
+        except ValidationError as error:
+            problem = error.errors()[0]
+            if problem["type"] == "missing":
+                raise EveryframeError(explain(error)) from None
+            name = str(problem["loc"][0])
+            raise ArgumentError(name, self._unquoted(name) if self.takes_secrets else what_is_wrong(error)) from None
+        with protecting_inputs():
+            # Checked before the work starts, so that a mistyped path is not reported after an hour of decoding.
+            self._check_inputs(arguments)
+            self._check_outputs(arguments)
+            return self.function(**arguments)
+
+    def _check_inputs(self, arguments: dict[str, Any]) -> None:
+        for name in self.marked(PathRole.INPUT):
+            if name not in self.marked(EXPANDED):
+                for path in self.paths({name: arguments[name]}, PathRole.INPUT):
+                    readable(path)
+
+    def _check_outputs(self, arguments: dict[str, Any]) -> None:
+        flags: dict[Path, str] = {}
+        for name in self.marked(PathRole.OUTPUT):
+            flag = f"--{name.replace('_', '-')}"
+            for path in self.paths({name: arguments[name]}, PathRole.OUTPUT):
+                if name in self.marked(FOLDER):
+                    if writable(path).is_file():
+                        raise EveryframeError(f"{path} is a file; give {flag} a folder")
+                elif (target := writable_file(path)) in flags:
+                    both = " and ".join(dict.fromkeys([flags[target], flag]))
+                    raise EveryframeError(f"{path} would be written twice; give {both} different files")
+                else:
+                    flags[target] = flag
+
+    def _unquoted(self, name: str) -> str:
+        takes = self.argument_help.get(name)
+        return f"the value is not valid, and is not repeated here. {takes}" if takes else "there is no such argument"
+
+    def marked(self, mark: PathRole | str) -> list[str]:
+        """The names of the parameters whose type has that mark."""
+        return [name for name, parameter in self.signature.parameters.items() if _is_marked(parameter.annotation, mark)]
+
+    def paths(self, arguments: dict[str, Any], role: PathRole) -> Iterator[str]:
+        for name in self.marked(role):
+            if arguments.get(name) is not None:
+                given = [arguments[name]] if isinstance(arguments[name], str) else arguments[name]
+                takes_urls = name in self.marked(MAY_BE_URL)
+                yield from (path for path in given if not (takes_urls and is_url(path)))
+
+    @property
+    def takes_urls(self) -> bool:
+        return bool(self.marked(MAY_BE_URL))
+
+
+def _is_marked(annotation: Any, role: PathRole | str) -> bool:
+    parts = get_args(annotation)
+    return (get_origin(annotation) is Annotated and role in parts) or any(_is_marked(part, role) for part in parts)
+
+
+_commands: dict[str, Command] = {}
+
+
+def command(
+    job: Job, example: str, *, runs_programs: bool = False, takes_secrets: bool = False
+) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """Registers a function. Parameters before `*` are positional on the command line, and the rest are flags."""
+
+    def register(function: Callable[P, R]) -> Callable[P, R]:
+        entry = _commands[function.__name__] = Command(function, job, example, runs_programs, takes_secrets)
+
+        @wraps(function)
+        def checked(*args: P.args, **kwargs: P.kwargs) -> Any:
+            return entry.run(entry.signature.bind(*args, **kwargs).arguments)
+
+        return checked
+
+    return register
+
+
+@cache
+def homes() -> dict[str, str]:
+    """Each command's module, by the command's name."""
+    return {
+        module.name: f"{package}.{module.name}"
+        for package in _PACKAGES
+        for module in pkgutil.iter_modules(import_module(package).__path__)
+        if not module.name.startswith("_")
+    }
+
+
+def names() -> list[str]:
+    return sorted(homes())
+
+
+def load(name: str) -> Command:
+    if name not in names():
+        raise EveryframeError(f"unknown command {name!r}; {suggest(name, names())}")
+    import_module(homes()[name])
+    return _commands[name]
+
+
+def load_all() -> list[Command]:
+    return sorted(map(load, names()), key=lambda entry: list(Job).index(entry.job))

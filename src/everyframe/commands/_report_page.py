@@ -1,0 +1,93 @@
+"""The page of `report`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from everyframe.commands.diff import Diff
+from everyframe.commands.timing import STUTTER_RATIO
+from everyframe.core.findings import Finding
+from everyframe.core.geometry import Box
+from everyframe.core.result import Outcome
+from everyframe.core.spans import Span, seconds
+from everyframe.core.timeline import Timeline
+from everyframe.measures.change import SHORTEST_FREEZE_S, Change
+from everyframe.measures.cuts import Cuts
+from everyframe.reports.html.model import Check, Line, Page, Series
+from everyframe.reports.html.plots import stillness
+from everyframe.reports.html.rendering import counted, lasting
+from everyframe.reports.html.videos import BRIGHTNESS, MOTION, SOUND, video_of
+from everyframe.scan.measured import Measured
+
+if TYPE_CHECKING:
+    from everyframe.commands.report import ReportResult
+
+_GOLDEN_GRID = 8
+
+
+def report_page(measured: Measured, result: "ReportResult", golden_at_s: float) -> Page:
+    timeline, video = measured.timeline, video_of(measured, plots=(MOTION, BRIGHTNESS, SOUND))
+    late_ms = 1000 * STUTTER_RATIO * timeline.median_frame_s()
+    gaps_ms = [1000 * gap for gap in timeline.frame_times_s()]
+    series = [
+        stillness(measured[Change()], [Line(f"freeze {lasting(SHORTEST_FREEZE_S)}", SHORTEST_FREEZE_S)]),
+        Series("Frame time", timeline.times, gaps_ms, "ms", [Line(f"late {late_ms:.0f} ms", late_ms)]),
+        *video.series,
+    ]
+    video = replace(video, series=series, lanes={"Cuts": [(time_s, time_s) for time_s in measured[Cuts()].cuts()]})
+    loudest = next((max(zip(each.values, each.times, strict=True)) for each in series if each.name == SOUND), (0, 0))
+    checks = list(_checks(result, timeline, loudest[1], golden_at_s))
+    failures = (check.message for check in checks if check.outcome is Outcome.FAIL)
+    facts = {"Rate": f"{round(result.timing.fps_effective, 2):g} fps"}
+    if result.audio and result.audio.loudness_lufs is not None:
+        facts["Loudness"] = f"{result.audio.loudness_lufs:g} LUFS"
+    reason = next(failures, "It plays from end to end, with no freeze or stutter.")
+    return Page("report", video.label, result.outcome, reason, [video], checks=checks, facts=facts)
+
+
+def _checks(result: "ReportResult", timeline: Timeline, loudest_s: float, golden_at_s: float) -> Iterator[Check]:
+    timing, audio, issues = result.timing, result.audio, result.verdict.issues
+    freezes, silences = ([found for found in result.findings if found.kind == kind] for kind in ("freeze", "silence"))
+    damage = [found for found in result.findings if found.kind not in ("freeze", "silence")]
+    stutters = [
+        Finding.during(
+            Span(event.t_s, event.t_s + event.delta_ms / 1000),
+            "stutter",
+            f"The frame at {seconds(event.t_s)} is held for {event.delta_ms:.0f} ms.",
+        )
+        for event in timing.stutter.events
+    ]
+    yield _absence("Damage", damage, "The whole file decodes.")
+    yield _absence("Freeze", freezes, "The picture never freezes.")
+    yield _absence("Stutter", stutters, "No frame comes late.")
+    yield Check(
+        "Repeated frames",
+        Outcome.of(not any(issue.startswith("dup_ratio") for issue in issues)),
+        f"{timing.dup_ratio:.1%} of {counted(timing.frame_count, 'frame')} show nothing new.",
+    )
+    if audio:
+        peak = f"The sound peaks at {audio.max_volume_db:g} dB."
+        clipped = Finding.during(timeline.frame_at(loudest_s), "clipping", peak)
+        yield _absence("Clipping", [clipped] if audio.clipping_suspected else [], peak)
+        yield _absence("Silence", silences, "There is no long silence.")
+    if result.diff:
+        yield _golden(result.diff, timeline.frame_at(golden_at_s))
+
+
+def _absence(name: str, found: list[Finding], otherwise: str) -> Check:
+    return Check(name, Outcome.of(not found), found[0].message if found else otherwise, found)
+
+
+def _golden(diff: Diff, frame: Span) -> Check:
+    box = None
+    if cell := diff.worst_cell:
+        width, height = (side / _GOLDEN_GRID for side in diff.size)
+        box = Box(*map(round, (cell.col * width, cell.row * height, width, height)))
+        message = (
+            f"The frame at {seconds(frame.start_s)} {'matches' if diff.passed else 'differs from'} the golden: "
+            f"SSIM is {diff.ssim:.3f}, and the worst cell is off by {cell.mad:.0f} levels."
+        )
+    else:
+        message = "The frame is {}x{}, and the golden {}x{}.".format(*diff.size, *diff.golden_size)
+    found = [] if diff.passed else [Finding.during(frame, "golden", message, box=box)]
+    return Check("Golden", Outcome.of(diff.passed), message, found, at_s=frame.start_s)

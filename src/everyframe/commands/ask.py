@@ -1,0 +1,88 @@
+from collections.abc import Sequence
+from typing import Annotated
+
+from everyframe.commands._asking import Answered, times_seen
+from everyframe.commands._registry import Job, command
+from everyframe.core.errors import ArgumentError
+from everyframe.core.model import about, optional
+from everyframe.core.values import OneOrMore, Placeholder, Query, VideoSource
+from everyframe.judges import questions
+from everyframe.judges.choosing import answering_model
+from everyframe.judges.footage import Footage
+from everyframe.judges.providers.budget import Budget, MaxCost, Price
+from everyframe.judges.providers.ollama import Ollama
+from everyframe.judges.questions import Confidence, FrameCount, Question
+from everyframe.network.videos import local_video
+
+
+class AskResult(Answered):
+    answer: str | None = about("The model's answer; null if it gave none.")
+    confidence: Confidence | None = about("How sure the model says it is: `low`, `medium` or `high`.")
+    evidence: str | None = about("What the model says shows it.")
+    frames_used: int = about("How many frames it saw; 0 if it saw the video itself.")
+    expected: str | None = optional("The answer of `--expect`.")
+
+
+@command(Job.JUDGE, 'run.webm "What colour is the health bar?" --enum red,yellow,green --expect green')
+def ask(
+    path: VideoSource,
+    question: Question,
+    *,
+    model: str = Ollama.default_model,
+    frames: FrameCount = 6,
+    enum: Annotated[Sequence[Query], OneOrMore, Placeholder("A,B")] = (),
+    expect: Query | None = None,
+    max_cost: MaxCost | None = None,
+    price: Price | None = None,
+    cache: bool = True,
+) -> AskResult:
+    """Ask a model a question about a video. Fails if the answer is not the expected one.
+
+    Gate only on an answer from `--enum`, never on a model's prose. A model sees a few frames, so for something brief
+    use `when`. If the model fails, the outcome is inconclusive.
+
+    Args:
+        path: The video: a path or an http(s) URL.
+        question: What to ask.
+        model: `claude`, `gemini` or `ollama`; or `provider:name`, with those or `openai`. A bare name is Ollama's.
+        frames: How many frames to show, from the first to the last. Up to four more are added at measured defects.
+        enum: The answers to choose from. Separate them with commas, or repeat the flag.
+        expect: Fail unless this is the answer. Letter case does not matter.
+        max_cost: Spend at most this many US dollars.
+        price: US dollars for a million tokens in and out, such as `3,15`, where the price is not known.
+        cache: Use and keep stored measurements and answers.
+    """
+    options = _options(enum, expect)
+    budget = Budget(max_cost)
+    judge = answering_model(model, budget, price)
+    with local_video(path) as file:
+        footage = Footage.of(file, frames=frames, cache=cache)
+        worded, shape = questions.worded(question, options), questions.answer_among(options)
+        reply = judge.ask(questions.INSTRUCTIONS, worded, footage, shape, budget=budget, cache=cache)
+    said, times = reply.answer, times_seen(judge, footage)
+    return AskResult(
+        answer=said.answer if said else None,
+        confidence=said.confidence if said else None,
+        evidence=said.evidence if said else None,
+        expected=expect,
+        frames_used=len(times or ()),
+        frame_times_s=times,
+        findings=footage.findings,
+        **dict(reply.usage),
+    ).gated(questions.same_answer(said.answer, expect) if said and expect else None, reply.error, footage)
+
+
+def _options(enum: Sequence[str], expect: str | None) -> list[str]:
+    if not enum:
+        return []
+    argument = "enum"
+    try:
+        options = questions.checked_options(
+            [part.strip() for given in enum for part in given.split(",") if part.strip()]
+        )
+        argument = "expect"
+        if expect:
+            questions.among(expect, options)
+    except ValueError as error:
+        raise ArgumentError(argument, str(error)) from None
+    return options

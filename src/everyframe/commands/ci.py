@@ -1,0 +1,108 @@
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from everyframe.capture.trace import read_trace
+from everyframe.commands._checking import Task, check, check_all, folder_beside
+from everyframe.commands._ci_results import CiResult, CiSuiteResult, summed_up
+from everyframe.commands._registry import Job, command
+from everyframe.core.errors import ArgumentError
+from everyframe.core.values import InputFile, InputFiles, OutputPath, Step, StrPath
+from everyframe.files import limits
+from everyframe.files.access import readable, writable, write_text
+from everyframe.files.recordings import Found, find_recordings, is_one_file, paired
+from everyframe.reports.recordings import Report
+from everyframe.rules.loading import load_rules
+
+
+@command(Job.GATE, "test-results --rules rules.yaml --html report.html --junit junit.xml")
+def ci(
+    path: InputFiles,
+    *,
+    rules: InputFile,
+    trace: InputFile | None = None,
+    html: OutputPath | None = None,
+    md: OutputPath | None = None,
+    junit: OutputPath | None = None,
+    github: bool = False,
+    jobs: Annotated[int, Field(ge=1, le=limits.MAX_WORKERS)] | None = None,
+    step: Step | None = None,
+    cache: bool = True,
+) -> CiResult | CiSuiteResult:
+    """Check every frame of one recording, or of many, against a rules file. Fails if a rule does.
+
+    Args:
+        path: The video. Or several, a glob, or a folder such as Playwright's test-results.
+        rules: The rules, in JSON or YAML.
+        trace: The Playwright trace of one video. By default it is looked for beside each video.
+        html: Also write a report here, as one HTML page with the video. For many recordings it is their index.
+        md: Also write a Markdown report here, with the failing frames in a folder beside it.
+        junit: Also write JUnit XML here: a suite for each recording, and a case for each rule.
+        github: Also print GitHub Actions annotations on standard error, and add to the step's summary.
+        jobs: How many recordings to check at once. By default one to a core, up to 8.
+        step: Look only at multiples of this many seconds, not at every frame.
+        cache: Use and keep stored measurements.
+    """
+    one = isinstance(path, str) and is_one_file(path)
+    if trace is not None and not one:
+        raise ArgumentError("trace", "it is for one video; name each trace trace.zip or VIDEO.trace.zip, beside it")
+    asked = [path] if isinstance(path, str | os.PathLike) else path
+    recordings = [Found(Path(asked[0]).name, readable(asked[0]))] if one else find_recordings(asked)
+    loaded = load_rules(rules)
+    if trace is not None:
+        recordings = [replace(recordings[0], trace=Path(trace))]
+    elif one and (html or any(rule.needs_trace for rule in loaded)):
+        recordings = [paired(recordings[0])]
+    written = _outputs(html=html, md=md, junit=junit)
+    # GitHub's step summary can show no picture from a file.
+    illustrated = None if md == os.environ.get("GITHUB_STEP_SUMMARY") else md
+    pictures = folder_beside(pictured) if (pictured := illustrated or junit) else None
+    task = Task(recordings[0], loaded, step, cache, pictures, Path(html) if html else None)
+    if one:
+        reports = [check(task, None if trace is None else read_trace(trace))]
+    else:
+        reports = check_all(task, recordings, jobs)
+        if html is not None:
+            _write_index(html, reports, asked, rules)
+    if md is not None or junit is not None or github:
+        _tell(reports, one, md, junit, github, pictured=illustrated is not None)
+    return CiResult(**dict(reports[0].checked or ()), **written) if one else summed_up(reports, written)
+
+
+def _outputs(**named: StrPath | None) -> dict[str, Any]:
+    """Checked again, now that the videos and traces are known."""
+    given = {key: os.fspath(name) for key, name in named.items() if name is not None}
+    for name in given.values():
+        writable(name)
+    return given
+
+
+def _write_index(html: StrPath, reports: list[Report], asked: Sequence[StrPath], rules: StrPath) -> None:
+    from everyframe.reports.html.index import Row, write_index
+
+    rows = [Row(report.name, report.outcome, report.sentence, report.page, report.thumbnail) for report in reports]
+    title = (Path(asked[0]).name or Path.cwd().name) + f" and {len(asked) - 1} more" * (len(asked) > 1)
+    write_index(html, rows, command="ci", title=title, facts={"Rules": Path(rules).name})
+
+
+def _tell(
+    reports: list[Report], one: bool, md: StrPath | None, junit: StrPath | None, github: bool, *, pictured: bool
+) -> None:
+    from everyframe.reports.ci_junit import junit_suite
+    from everyframe.reports.ci_markdown import recording_page, suite_page
+    from everyframe.reports.github import tell_github
+    from everyframe.reports.junit import write_junit
+
+    def markdown(folder: Path | None) -> str:
+        return recording_page(reports[0], folder) if one else suite_page(reports, folder)
+
+    if md is not None:
+        write_text(md, markdown(Path(md).parent if pictured else None))
+    if junit is not None:
+        write_junit(junit, "everyframe ci", [junit_suite(report) for report in reports])
+    if github:
+        tell_github(reports, markdown(None))

@@ -1,0 +1,42 @@
+from pathlib import Path
+
+from everyframe.commands._registry import Job, command
+from everyframe.commands._results import Measurement
+from everyframe.core.model import about
+from everyframe.core.result import Outcome
+from everyframe.core.values import InputFile, Seconds, Share
+from everyframe.measures.template import DEFAULT_MATCH_THRESHOLD
+
+
+class FindResult(Measurement):
+    found: bool = about("Whether the score reaches the threshold.")
+    score: float = about("The best zero-mean normalised cross-correlation, in colour; 1 is identical.")
+    x: int = about("Left edge of the best match.")
+    y: int = about("Top edge of the best match.")
+    template_size: tuple[int, int] = about("Width and height of the template.")
+
+
+@command(Job.SEARCH, "run.webm --template pay_button.png --at 2")
+def find(
+    path: InputFile, *, template: InputFile, at: Seconds | None = None, threshold: Share = DEFAULT_MATCH_THRESHOLD
+) -> FindResult:
+    """Find a picture in one frame or image. Fails if it is absent.
+
+    Args:
+        path: The video or image.
+        template: The picture to look for, at the size that it has on screen.
+        at: The time of the frame; the first by default.
+        threshold: The lowest score that is a match.
+    """
+    from everyframe.measures.meters.template import best_match, check_template
+    from everyframe.media.stills import frame_at, picture_at
+
+    frame, wanted = frame_at(Path(path), at), picture_at(Path(template))
+    check_template(wanted, frame.width, frame.height)
+    score, box = best_match(frame.rgb(), wanted)
+    found = score >= threshold
+    doubt = "the frame is damaged, so what it showed is unknown" if frame.damage and not found else None
+    outcome = Outcome.INCONCLUSIVE if doubt else Outcome.of(found)
+    return FindResult(
+        outcome=outcome, error=doubt, found=found, score=score, x=box.x, y=box.y, template_size=box[2:]
+    ).noting(frame.damage)

@@ -1,0 +1,37 @@
+from everyframe.commands._registry import Job, command
+from everyframe.commands._results import Measurement
+from everyframe.core.findings import Finding, severe_first
+from everyframe.core.model import about
+from everyframe.core.values import InputFile
+from everyframe.measures.flashes import Flashes
+from everyframe.scan.measured import scan
+
+
+class FlashesResult(Measurement):
+    findings: list[Finding] = about(
+        "Each span of `flash`, `red_flash`, `extended_flash` or `extended_red_flash`, the failures first."
+    )
+    failure_count: int = about("How many of them fail. The rest are warnings, at four to six transitions a second.")
+    max_luminance_transitions: int = about("The most in any one second. Two make a flash, so seven fail.")
+    max_red_transitions: int = about("The same for saturated red.")
+
+
+@command(Job.GATE, "trailer.mp4")
+def flashes(path: InputFile, *, cache: bool = True) -> FlashesResult:
+    """Flashing that can cause seizures, in luminance and in saturated red. It is a screening, not a certification.
+
+    Fails on more than three flashes in a second, or on four or more transitions a second for 4 s of any 5 s, over a
+    quarter of the picture.
+
+    Args:
+        path: The video.
+        cache: Use and keep stored measurements.
+    """
+    measured = scan(path, [Flashes()], cache=cache)
+    flashing = measured[Flashes()]
+    return FlashesResult(
+        findings=severe_first(flashing.findings),
+        failure_count=len(flashing.failures),
+        max_luminance_transitions=flashing.luminance_transitions,
+        max_red_transitions=flashing.red_transitions,
+    ).judged(flashing.findings, measured.timeline)

@@ -1,0 +1,98 @@
+from everyframe.commands._asking import Answered, times_seen
+from everyframe.commands._registry import Job, command
+from everyframe.core.model import Model, about, optional
+from everyframe.core.result import Outcome
+from everyframe.core.values import InputFile, VideoSource
+from everyframe.files import documents
+from everyframe.judges import questions
+from everyframe.judges.choosing import answering_model
+from everyframe.judges.footage import Footage
+from everyframe.judges.providers.asking import Reply
+from everyframe.judges.providers.budget import Budget, MaxCost, Price
+from everyframe.judges.providers.ollama import Ollama
+from everyframe.judges.providers.usage import Usage
+from everyframe.judges.questions import Answer, Confidence, FrameCount, Rubric, RubricItem
+from everyframe.network.videos import local_video
+
+
+class JudgedItem(Model):
+    id: str = about("As in the rubric.")
+    question: str = about("As in the rubric.")
+    answer: str | None = about("The option that the model chose; null if it gave no answer.")
+    confidence: Confidence | None = about("How sure the model says it is: `low`, `medium` or `high`.")
+    evidence: str | None = optional("For an item that fails: what the model says shows it.")
+    passed: bool | None = about("Whether the answer is not the failing one; null if there is none.", alias="pass")
+    error: str | None = optional("Why there is no answer.")
+
+
+class JudgeResult(Answered):
+    passed: bool = about("Whether every item was answered, and passed.", alias="pass")
+    items: list[JudgedItem] = about("In the rubric's order.")
+    failed: list[str] = about("The ids of the items that got their failing answer.")
+    frames: int = about("How many frames the model saw; 0 if it saw the video itself.")
+
+
+@command(Job.JUDGE, "run.webm --rubric rubric.yaml")
+def judge(
+    path: VideoSource,
+    *,
+    rubric: InputFile,
+    model: str = Ollama.default_model,
+    frames: FrameCount = 6,
+    max_cost: MaxCost | None = None,
+    price: Price | None = None,
+    cache: bool = True,
+) -> JudgeResult:
+    """Have a model answer a checklist about a video. Fails if an item gets its failing answer.
+
+    Ask about what lasts, such as the theme, the layout or the end state. For something brief, use `when`. If no item
+    fails but the model does, the outcome is inconclusive.
+
+    Args:
+        path: The video: a path or an http(s) URL.
+        rubric: A JSON or YAML file of `items`, each with an `id`, a `question`, its `options` and the one to `fail` on.
+        model: `claude`, `gemini` or `ollama`; or `provider:name`, with those or `openai`. A bare name is Ollama's.
+        frames: How many frames to show, from the first to the last. Up to four more are added at measured defects.
+        max_cost: Spend at most this many US dollars.
+        price: US dollars for a million tokens in and out, such as `3,15`, where the price is not known.
+        cache: Use and keep stored measurements and answers.
+    """
+    checklist = documents.load(rubric, Rubric).items
+    budget = Budget(max_cost)
+    chosen = answering_model(model, budget, price)
+    asked = [
+        (questions.worded(item.question, item.options), questions.answer_among(item.options)) for item in checklist
+    ]
+    with local_video(path) as file:
+        footage = Footage.of(file, frames=frames, cache=cache)
+        replies = chosen.ask_each(questions.INSTRUCTIONS, asked, footage, budget=budget, cache=cache)
+    items = [_judged(item, reply) for item, reply in zip(checklist, replies, strict=True)]
+    failed = [item.id for item in items if item.passed is False]
+    error = next((f"{item.id}: {item.error}" for item in items if item.error), None)
+    times = times_seen(chosen, footage)
+    result = JudgeResult(
+        passed=False,
+        items=items,
+        failed=failed,
+        frames=len(times or ()),
+        frame_times_s=times,
+        findings=footage.findings,
+        **dict(Usage.total([reply.usage for reply in replies])),
+    ).gated(not failed, error, footage)
+    return result.model_copy(update={"passed": result.outcome is Outcome.PASS})
+
+
+def _judged(item: RubricItem, reply: Reply[Answer]) -> JudgedItem:
+    if (said := reply.answer) is None:
+        return JudgedItem(
+            id=item.id, question=item.question, answer=None, confidence=None, passed=None, error=reply.error
+        )
+    fails = questions.same_answer(said.answer, item.fail)
+    return JudgedItem(
+        id=item.id,
+        question=item.question,
+        answer=said.answer,
+        confidence=said.confidence,
+        evidence=said.evidence if fails else None,
+        passed=not fails,
+    )

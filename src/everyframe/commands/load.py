@@ -1,0 +1,92 @@
+from collections.abc import Sequence
+
+from everyframe.commands._registry import Job, command
+from everyframe.commands._results import Measurement
+from everyframe.core.errors import EveryframeError
+from everyframe.core.geometry import Box
+from everyframe.core.model import about
+from everyframe.core.result import Outcome
+from everyframe.core.sampling import Sampling
+from everyframe.core.spans import Span, seconds
+from everyframe.core.timeline import PRINTED_PRECISION_S
+from everyframe.core.values import InputFile, Region, Seconds, Step
+from everyframe.measures.loading import Loading
+from everyframe.scan.measured import scan
+
+
+class LoadResult(Measurement):
+    passed: bool = about("Whether there is content, and each deadline is met.", alias="pass")
+    start_s: float = about("Where in the video the load begins: at `--from`, when an orange screen ends, or at 0.")
+    first_content_s: float | None = about("How long after that the page first is not blank.")
+    settled_s: float = about("How long after that it last changes.")
+    quiet_s: float = about("For how long it then stays as it is. If this is near 0, it may never have settled.")
+    region: Box = about("The part of the picture that was watched.")
+    changed_samples: int = about("How many of the frames looked at differ from the one before.")
+    sampled: int = about("How many frames were looked at.")
+    step_s: float = about("The step given, or else the median frame time.")
+
+
+@command(Job.GATE, "pageload.mp4 --content-by 1.5 --settled-by 4")
+def load(
+    path: InputFile,
+    *,
+    content_by: Seconds | None = None,
+    settled_by: Seconds | None = None,
+    from_: Seconds | None = None,
+    region: Region | None = None,
+    ignore: Sequence[Region] = (),
+    step: Step | None = None,
+    cache: bool = True,
+) -> LoadResult:
+    """How long a page or an app takes to show something, and to stop changing. Fails if it stays blank.
+
+    If the video opens with the orange screen of Browsertime or WebPageTest, that sets the start and the region.
+
+    Args:
+        path: The video.
+        content_by: Fail unless there is content this soon after the start.
+        settled_by: Fail if the picture still changes later than this after the start.
+        from_: When the load starts.
+        region: Watch only this region, as x,y,w,h, so as to leave out the browser's own bars.
+        ignore: Leave out this region, such as a clock or an advertisement. Repeat it for more.
+        step: Look only at multiples of this many seconds, not at every frame.
+        cache: Use and keep stored measurements.
+    """
+    wanted = Loading(Box(*region) if region else None, tuple(Box(*sides) for sides in ignore))
+    measured = scan(path, [wanted], cache=cache)
+    timeline, progress = measured.timeline, measured[wanted]
+    start_s = (progress.marker_end_s or 0.0) if from_ is None else from_
+    if start_s >= timeline.end_s:
+        raise EveryframeError(f"{seconds(start_s)} is past the end of {path}, which lasts {seconds(timeline.end_s)}")
+
+    sampling, rest = Sampling(timeline, step), Span(start_s, timeline.end_s)
+    content = [part for span in sampling.seen(progress.content) if (part := span.intersection(rest))]
+    samples = {sampling.count_before(time_s) for time_s in progress.changes if time_s > start_s}
+    changes = sorted(sampling.time_of(sample) for sample in samples if sample < sampling.count)
+    first_s = round(content[0].start_s - start_s, 6) if content else None
+    settled_s = round(changes[-1] - start_s, 6) if changes else 0.0
+
+    # Damage can hide content, and can both hide a change and look like one.
+    outcomes, doubts = [], []
+    if first_s is None or (content_by is not None and first_s > content_by + PRINTED_PRECISION_S):
+        doubts.append(timeline.doubt(timeline.end_s if content_by is None else start_s + content_by, start_s))
+        outcomes.append(Outcome.INCONCLUSIVE if doubts[-1] else Outcome.FAIL)
+    if settled_by is not None:
+        doubts.append(timeline.doubt(from_s=start_s + settled_by))
+        late = [time_s for time_s in changes if time_s - start_s > settled_by + PRINTED_PRECISION_S]
+        is_late = any(not timeline.doubt(time_s, time_s - sampling.step_s) for time_s in late)
+        outcomes.append(Outcome.FAIL if is_late else Outcome.INCONCLUSIVE if doubts[-1] else Outcome.PASS)
+    outcome = Outcome.worst(outcomes)
+    return LoadResult(
+        outcome=outcome,
+        error=next(filter(None, doubts)) if outcome is Outcome.INCONCLUSIVE else None,
+        passed=outcome is Outcome.PASS,
+        start_s=start_s,
+        first_content_s=first_s,
+        settled_s=settled_s,
+        quiet_s=rest.duration_s - settled_s,
+        region=progress.area,
+        changed_samples=len(changes),
+        sampled=sampling.count,
+        step_s=sampling.step_s,
+    ).noting(timeline.damage)

@@ -1,0 +1,62 @@
+from pathlib import Path
+
+from everyframe.commands._registry import Job, command
+from everyframe.commands._results import Measurement
+from everyframe.core.geometry import Box
+from everyframe.core.model import about, optional
+from everyframe.core.sampling import Sampling
+from everyframe.core.values import InputFile, OutputFolder, Query, Step
+from everyframe.files.access import writable
+from everyframe.measures.text.index import Text
+from everyframe.measures.text.search import Nearest, TextSearch
+from everyframe.scan.measured import scan
+
+
+class LocateResult(Measurement):
+    found: bool = about("Whether the text ever shows.")
+    query: str = about("The text.")
+    first_bad_s: float | None = about("The first frame with the text.", default=None)
+    last_good_s: float | None = about("The frame before that; null if there is none.", default=None)
+    box: Box | None = optional("Where the text first shows.")
+    nearest: Nearest | None = optional("If it never shows, the text most like it.")
+    shots: list[str] | None = optional("The pictures written.")
+    sampled: int = about("How many frames were looked at.")
+    step_s: float = about("The step given, or else the median frame time.")
+
+
+@command(Job.SEARCH, 'run.webm "Payment failed" --shots evidence')
+def locate(
+    path: InputFile, text: Query, *, shots: OutputFolder | None = None, step: Step | None = None, cache: bool = True
+) -> LocateResult:
+    """The last good frame and the first bad one, given the text of an error. Fails if it never shows.
+
+    Args:
+        path: The video.
+        text: The error's text.
+        shots: A folder for last_good.png and first_bad.png.
+        step: Look only at multiples of this many seconds, not at every frame.
+        cache: Use and keep stored measurements.
+    """
+    measured = scan(path, [Text()], cache=cache)
+    sampling, search = Sampling(measured.timeline, step), TextSearch(measured[Text()])
+    result = LocateResult(found=False, query=text, sampled=sampling.count, step_s=sampling.step_s)
+    if not (shown := search.appearances(text, sampling)):
+        return result.model_copy(update={"nearest": search.nearest(text)}).sought(False, measured.timeline)
+    first_bad_s = shown[0].span.start_s
+    good = sampling.count_before(first_bad_s)
+    last_good_s = sampling.time_of(good - 1) if good else None
+    times = {"last_good.png": last_good_s, "first_bad.png": first_bad_s}
+    written = None
+    if shots is not None:
+        wanted = {writable(Path(shots) / name): time_s for name, time_s in times.items() if time_s is not None}
+        written = _write_frames(measured.path, wanted)
+    found = {"found": True, "first_bad_s": first_bad_s, "last_good_s": last_good_s, "box": shown[0].box}
+    return result.model_copy(update=found | {"shots": written}).sought(True, measured.timeline)
+
+
+def _write_frames(video: Path, times: dict[Path, float]) -> list[str]:
+    from everyframe.media.stills import frames_at, save_picture
+
+    for target, frame in zip(times, frames_at(video, times.values()), strict=True):
+        save_picture(frame.rgb(), target)
+    return [str(target) for target in times]

@@ -1,0 +1,128 @@
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any, Self
+
+from everyframe.commands._registry import Job, command
+from everyframe.commands._results import Measurement
+from everyframe.commands.report import REPORT_MEASURES
+from everyframe.commands.timing import Timing
+from everyframe.core.geometry import Box
+from everyframe.core.model import Model, about, optional
+from everyframe.core.sampling import Sampling
+from everyframe.core.spans import Span
+from everyframe.core.values import InputFile, Query, Step
+from everyframe.measures.base import Measure
+from everyframe.measures.blanks import Blanks
+from everyframe.measures.change import Change
+from everyframe.measures.cuts import Cuts
+from everyframe.measures.defects import Defects
+from everyframe.measures.sound import Levels
+from everyframe.measures.text.index import Text
+from everyframe.measures.text.search import TextSearch
+from everyframe.scan.measured import Measured, scan
+
+_INSTANT_S = 1.0
+
+
+class Moment(Model):
+    type: str = about(
+        "`freeze`, `stutter`, `cut`, `silence`, `blank`, `damaged`, `text_first`, `text_last`, or a kind of defect."
+    )
+    at_s: float = about("When it begins.")
+    end_s: float = about("When it is over. A cut or a stutter is given a second, so that its label can be read.")
+    label: str = about("A few words for a chapter or a subtitle.")
+    box: Box | None = optional("Where it is, if it is local.")
+
+    @classmethod
+    def during(cls, span: Span, kind: str, label: str, box: Box | None = None) -> Self:
+        return cls(type=kind, at_s=span.start_s, end_s=span.end_s, label=label, box=box)
+
+    @property
+    def span(self) -> Span:
+        return Span(self.at_s, self.end_s)
+
+
+class MomentsResult(Measurement):
+    moment_count: int = about("How many moments there are.")
+    counts: dict[str, int] = about("How many of each type.")
+    moments: list[Moment] = about("In order of time.")
+    query: str | None = optional("The text of `--text`.")
+    query_found: bool | None = optional("Whether it ever shows.")
+    step_s: float = about("The step given, or else the median frame time.")
+
+
+@command(Job.EVIDENCE, 'run.webm --text "Payment failed"')
+def moments(
+    path: InputFile, *, text: Query | None = None, defects: bool = False, step: Step | None = None, cache: bool = True
+) -> MomentsResult:
+    """Where to look in a video: its freezes, stutter, cuts, silences, blanks and damage, as chapters.
+
+    Args:
+        path: The video.
+        text: Also mark the first and the last time that this text shows.
+        defects: Also mark what `defects` finds.
+        step: Look for blanks and the text only at multiples of this many seconds, not at every frame.
+        cache: Use and keep stored measurements.
+    """
+    wanted: list[Measure[Any]] = [*REPORT_MEASURES, Blanks()]
+    measured = scan(path, wanted + [Text()] * (text is not None) + [Defects()] * defects, cache=cache)
+    sampling = Sampling(measured.timeline, step)
+    shown = [] if text is None else TextSearch(measured[Text()]).appearances(text, sampling)
+    found = [*events(measured), *blank_moments(measured, sampling)]
+    found = with_defects(found, measured) if defects else found
+    found += [Moment.during(first.span, "text_first", f"'{text}' appears", first.box) for first in shown[:1]]
+    found += [Moment.during(last.span, "text_last", f"'{text}' last seen", last.box) for last in shown[1:][-1:]]
+    return MomentsResult(
+        moment_count=len(found),
+        counts=counted(found),
+        moments=in_order(found),
+        query=text,
+        query_found=None if text is None else bool(shown),
+        step_s=sampling.step_s,
+    ).noting(measured.timeline.damage)
+
+
+def events(measured: Measured) -> Iterator[Moment]:
+    """What the measures of `report` found."""
+    end_s = measured.timeline.end_s
+
+    def instant(at_s: float, lasts_s: float = 0.0) -> Span:
+        return Span(at_s, min(end_s, round(at_s + max(lasts_s, _INSTANT_S), 6)))
+
+    for finding in measured.timeline.damage + measured[Levels()].damage:
+        yield Moment.during(finding.span, finding.kind, finding.message)
+    for span in measured[Change()].freezes():
+        yield Moment.during(span, "freeze", "freeze (to end)" if span.end_s >= end_s else _lasting("freeze", span))
+    for late in Timing.of(measured).stutter.events:
+        yield Moment.during(instant(late.t_s, late.delta_ms / 1000), "stutter", f"stutter {round(late.delta_ms, 1)}ms")
+    for time_s in measured[Cuts()].cuts():
+        yield Moment.during(instant(time_s), "cut", "scene cut")
+    for span in measured[Levels()].silences:
+        yield Moment.during(span, "silence", _lasting("silence", span))
+
+
+def with_defects(found: Iterable[Moment], measured: Measured) -> list[Moment]:
+    """A freeze or a blank that is also a defect is told once, in the defect's words."""
+    faults = [Moment.during(fault.span, fault.kind, fault.message, fault.box) for fault in measured[Defects()].findings]
+    others = [
+        moment
+        for moment in found
+        if not any(fault.type == moment.type and fault.span.overlaps(moment.span) for fault in faults)
+    ]
+    return others + faults
+
+
+def blank_moments(measured: Measured, sampling: Sampling) -> list[Moment]:
+    return [Moment.during(span, "blank", "blank screen") for span in sampling.seen(measured[Blanks()].spans)]
+
+
+def in_order(found: Iterable[Moment]) -> list[Moment]:
+    return sorted(found, key=lambda moment: (moment.at_s, moment.type))
+
+
+def counted(found: Iterable[Moment]) -> dict[str, int]:
+    return dict(Counter(moment.type for moment in found))
+
+
+def _lasting(what: str, span: Span) -> str:
+    return f"{what} {round(span.duration_s, 4)}s"

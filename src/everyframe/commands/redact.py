@@ -1,0 +1,97 @@
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from everyframe.commands._registry import Job, command
+from everyframe.commands._results import Measurement
+from everyframe.core.errors import EveryframeError
+from everyframe.core.geometry import Box
+from everyframe.core.model import Model, about, optional
+from everyframe.core.result import Outcome
+from everyframe.core.spans import Span
+from everyframe.core.values import InputFile, OutputPath, Query, Region
+from everyframe.files.access import writing
+from everyframe.measures.sensitive.builtin import Builtin, builtin_matcher
+from everyframe.measures.sensitive.matchers import expression, literal
+
+
+class Match(Model):
+    by: str = about("What matched, and never the text itself: `text 1`, `pattern 2`, `secrets`, `emails` or `cards`.")
+    start_s: float = about("Its first frame.")
+    end_s: float = about("The first frame without it.")
+    box: Box = about("Where it is in its first frame.")
+
+
+class RedactResult(Measurement):
+    out: str | None = about("The file written. It is null if a match was still legible.")
+    regions: list[Box] = about("The regions that are black in every frame.")
+    match_count: int | None = optional("How many matches were covered. A wrapped one counts once for each line.")
+    matches: list[Match] | None = optional("Those matches, in order of time.")
+    unmatched: list[str] | None = optional("Each `--text` or `--pattern` that was never seen. It flags the outcome.")
+    verified: bool | None = optional("Whether the output was read again and held no match.")
+    legible: list[Match] | None = optional("If it did hold some, when and where.")
+    has_sound: bool = about("Whether the sound was kept. Nothing in it is redacted.")
+
+
+class _StillLegibleError(Exception):
+    """Leaves the block that would give the draft its name."""
+
+
+@command(Job.EVIDENCE, "run.webm --builtin secrets --builtin emails --out safe.mp4", takes_secrets=True)
+def redact(
+    path: InputFile,
+    *,
+    out: OutputPath,
+    region: Sequence[Region] = (),
+    text: Sequence[Query] = (),
+    pattern: Sequence[Query] = (),
+    builtin: Sequence[Builtin] = (),
+    sound: bool = True,
+) -> RedactResult:
+    """Black out regions, or text wherever it goes, so that a recording can be shared.
+
+    Tags, chapters and subtitles are dropped. After covering text it reads its own output, and fails without writing
+    if a match is still legible. The text is never printed or cached.
+
+    Args:
+        path: The video.
+        out: The file to write. Its ending sets the format: .mp4, .webm or .gif.
+        region: Fill this region in every frame, as x,y,w,h. Repeat it for more.
+        text: Cover this text. Case, spacing and line breaks do not matter. Repeat it for more.
+        pattern: Cover what this regular expression matches, ignoring case. Repeat it for more.
+        builtin: Cover `secrets` (keys, tokens and passwords), `emails` or `cards`. Repeat it for more.
+        sound: Keep the sound.
+    """
+    from everyframe.evidence.redaction.redacting import write_redacted
+    from everyframe.media.writer import video_format
+
+    if not (region or text or pattern or builtin):
+        raise EveryframeError("say what to hide, with --region, --text, --pattern or --builtin")
+    video_format(out)
+    named = [literal(f"text {number}", words) for number, words in enumerate(text, 1)]
+    named += [expression(f"pattern {number}", source) for number, source in enumerate(pattern, 1)]
+    matchers = named + [builtin_matcher(kind) for kind in dict.fromkeys(builtin)]
+    regions = [Box(*sides) for sides in region]
+    with suppress(_StillLegibleError), writing(out) as draft:
+        done = write_redacted(Path(path), draft, regions, matchers, sound=sound)
+        if done.legible:
+            raise _StillLegibleError
+    result = RedactResult(out=None if done.legible else os.fspath(out), regions=regions, has_sound=done.copy.has_sound)
+    if matchers:
+        seen = {name for name, _, _ in done.covered}
+        unmatched = [matcher.name for matcher in named if matcher.name not in seen]
+        findings = {
+            "outcome": Outcome.FAIL if done.legible else Outcome.FLAGGED if unmatched else Outcome.PASS,
+            "match_count": len(done.covered),
+            "matches": _matches(done.covered),
+            "unmatched": unmatched,
+            "verified": not done.legible,
+            "legible": _matches(done.legible) or None,
+        }
+        result = result.model_copy(update=findings)
+    return result.noting(done.copy.damage)
+
+
+def _matches(places: Iterable[tuple[str, Span, Box]]) -> list[Match]:
+    return [Match(by=name, start_s=span.start_s, end_s=span.end_s, box=box) for name, span, box in places]

@@ -1,0 +1,92 @@
+import os
+from typing import Annotated
+
+from pydantic import Field
+
+from everyframe.commands._keeping import keeping
+from everyframe.commands._registry import Job, command
+from everyframe.core.errors import EveryframeError
+from everyframe.core.model import optional
+from everyframe.core.values import InputFile, OutputPath, VideoSource
+from everyframe.judges.choosing import reviewing_model
+from everyframe.judges.gates import ProductionTier
+from everyframe.judges.limits import DEFAULT_CONCURRENCY
+from everyframe.judges.providers.budget import Budget, MaxCost, Price
+from everyframe.judges.results import SceneReview, StoryboardReview
+from everyframe.judges.reviewing import Reviewer
+from everyframe.judges.scenes import Brief, Concurrency, Storyboard, Tier, load_scene, load_storyboard
+from everyframe.judges.storyboards import review_all, summed, within_budget
+
+
+class ReviewResult(SceneReview):
+    html: str | None = optional("The HTML report, if one was written.")
+
+
+class StoryboardResult(StoryboardReview):
+    html: str | None = optional("The HTML report, if one was written.")
+
+
+@command(Job.JUDGE, 'take.mp4 --scene scene.yaml --tier animated --request "A fox finds its way home" --model claude')
+def review(
+    path: VideoSource | None = None,
+    *,
+    scene: InputFile | None = None,
+    storyboard: InputFile | None = None,
+    tier: Tier | None = None,
+    request: Brief | None = None,
+    model: str = "ollama",
+    budget_left: float | None = None,
+    retry_cost: Annotated[float, Field(ge=0)] | None = None,
+    concurrency: Concurrency = DEFAULT_CONCURRENCY,
+    max_cost: MaxCost | None = None,
+    price: Price | None = None,
+    html: OutputPath | None = None,
+    cache: bool = True,
+) -> ReviewResult | StoryboardResult:
+    """Have a model review a generated scene against its brief, and say whether to make it again.
+
+    Give a video and `--scene`, or a `--storyboard` of many. Fails if `overall_score` is under the tier's threshold.
+
+    Args:
+        path: The video, as a path or an http(s) URL.
+        scene: A JSON or YAML file with its `description`, and perhaps `scene_id`, `title` and `visual_elements`.
+        storyboard: A JSON or YAML file that lists `scenes`, each with its `video`.
+        tier: `static_images` (passes at 70), `motion_graphics` (75), `animated` (80) or `photorealistic` (85). By
+            default the storyboard's, or else `animated`.
+        request: What the whole production was meant to be.
+        model: `ollama`, `claude`, `gemini` or `provider:name`.
+        budget_left: What is left to spend on generating. A `soft_fail` is regenerated only if this covers a try.
+        retry_cost: What one more try costs, in the same unit.
+        concurrency: How many scenes of a storyboard are reviewed at once.
+        max_cost: Spend at most this many US dollars on the reviews.
+        price: US dollars for a million tokens in and out, such as `3,15`, where the price is not known.
+        html: Also write a report here, as one HTML page with the videos.
+        cache: Use and keep stored measurements and answers.
+    """
+    if (budget_left is None) != (retry_cost is None):
+        raise EveryframeError("--budget-left and --retry-cost go together; give both")
+    if storyboard is not None and path is None and scene is None:
+        board = load_storyboard(storyboard)
+    elif storyboard is None and path is not None and scene is not None:
+        board = Storyboard([load_scene(scene)], [os.fspath(path)], None, None)
+    else:
+        raise EveryframeError("give a video and its --scene, or else a --storyboard alone")
+    budget, request = Budget(max_cost), request or board.request
+    asked, tier = reviewing_model(model, budget, price), tier or board.tier or ProductionTier.ANIMATED
+    with keeping(html is not None) as keep:
+        reviewer = Reviewer(asked, budget, tier, request, cache, keep)
+        if storyboard is None:
+            reviews = [reviewer.review(board.scenes[0], board.videos[0])]
+        else:
+            reviews = review_all(reviewer, board.scenes, board.videos, concurrency)
+        if budget_left is not None and retry_cost is not None:
+            reviews = within_budget(reviews, budget_left, retry_cost)
+        if html is not None:
+            from everyframe.reports.html.judged import review_page
+            from everyframe.reports.html.page import write_page
+
+            write_page(html, review_page(summed(reviews), storyboard, request, cache=cache))
+    page = None if html is None else os.fspath(html)
+    if storyboard is None:
+        return ReviewResult(**dict(reviews[0]), html=page)
+    return StoryboardResult(**dict(summed(reviews)), html=page)

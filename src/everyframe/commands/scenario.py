@@ -1,0 +1,103 @@
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from everyframe.commands._keeping import keeping
+from everyframe.commands._registry import Job, command
+from everyframe.commands.verify import verify
+from everyframe.core.errors import EveryframeError
+from everyframe.core.model import optional
+from everyframe.core.values import InputFile, OneOrMore, OutputPath, Placeholder, Share
+from everyframe.files.access import writable, write_text
+from everyframe.judges.choosing import judge_named
+from everyframe.judges.providers.budget import Budget, MaxCost, Price
+from everyframe.judges.providers.usage import Usage
+from everyframe.renditions.results import Rendition
+from everyframe.reports.scenarios import write_scenarios_junit
+from everyframe.scenarios.baseline import compared, load_baseline
+from everyframe.scenarios.gates import Services
+from everyframe.scenarios.limits import MAX_SCENARIOS
+from everyframe.scenarios.loading import load_scenarios
+from everyframe.scenarios.results import ScenarioRun
+from everyframe.scenarios.running import run_scenario
+from everyframe.scenarios.summing import summed
+
+
+class ScenarioRunResult(ScenarioRun):
+    results: str | None = optional("The results file, if one was written.")
+    junit: str | None = optional("The JUnit report, if one was written.")
+    html: str | None = optional("The HTML report, if one was written.")
+
+
+@command(Job.JUDGE, "beach.yaml --results now.json --baseline before.json --only-if-better", runs_programs=True)
+def scenario(
+    files: Annotated[Sequence[InputFile], OneOrMore, Field(min_length=1, max_length=MAX_SCENARIOS)],
+    *,
+    var: Annotated[Sequence[str] | Mapping[str, Any], OneOrMore, Placeholder("NAME=VALUE")] = (),
+    model: str | None = None,
+    results: OutputPath | None = None,
+    baseline: InputFile | None = None,
+    margin: Share = 0.05,
+    only_if_better: bool = False,
+    junit: OutputPath | None = None,
+    html: OutputPath | None = None,
+    max_cost: MaxCost | None = None,
+    price: Price | None = None,
+    cache: bool = True,
+) -> ScenarioRunResult:
+    """Run the steps that make a video, and then the gates that judge it. Fails if a gate does.
+
+    A step is a command, a Python function or an MCP tool. A gate is `video_judge`, `ci` or `verify`. A scenario whose
+    step or judge breaks down is inconclusive: it is counted apart and exits 0, or 2 with `--strict`.
+
+    Args:
+        files: The scenarios, in YAML or JSON. They run programs, so read one before you run it. A small one is
+            `{vars: {prompt: a dog}, tools: {make: {command: [python, make.py, "${vars.prompt}"]}}, steps: [{tool:
+            make}], gates: [{type: video_judge, tool: make, threshold: ship}]}`, where make.py prints its video's path.
+        var: Set one of the scenarios' `vars`, as name=value. Repeat it for more. Python and MCP also take a mapping.
+        model: The judge of every `video_judge` gate, in place of its own.
+        results: Write the whole result here, for a later `--baseline`.
+        baseline: The results of an earlier run, to compare each criterion with.
+        margin: A score that differs from the baseline's by no more than this is neither better nor worse.
+        only_if_better: Pass only if every scenario does, something is better than the baseline, and nothing worse.
+        junit: Also write a JUnit XML report here.
+        html: Also write a report here, as one HTML page with the videos.
+        max_cost: Spend at most this many US dollars on the judges.
+        price: US dollars for a million tokens in and out, such as `3,15`, where the price is not known.
+        cache: Use and keep stored measurements and answers.
+    """
+    if only_if_better and baseline is None:
+        raise EveryframeError("--only-if-better needs --baseline, the --results of an earlier run")
+    outputs = {"results": results, "junit": junit, "html": html}
+    written = {key: os.fspath(name) for key, name in outputs.items() if name is not None}
+    earlier = None if baseline is None else load_baseline(baseline)
+    budget = Budget(max_cost)
+    spent: list[Usage] = []
+    services = Services(lambda own: judge_named(model or own, budget, price, cache=cache), _verify, spent.append, cache)
+    scenarios = load_scenarios(files, var, services)
+    # The scenarios have named more inputs.
+    for name in written.values():
+        writable(name)
+    with keeping(html is not None) as keep:
+        ran = [run_scenario(each, keep) for each in scenarios]
+        if earlier is not None:
+            ran = [compared(each, earlier.get(each.name), margin) for each in ran]
+        run = summed(ran, spent, None if earlier is None else margin, only_if_better=only_if_better)
+        if results is not None:
+            write_text(results, run.as_stored())
+        if junit is not None:
+            write_scenarios_junit(junit, run)
+        if html is not None:
+            from everyframe.reports.html.judged import scenarios_page
+            from everyframe.reports.html.page import write_page
+
+            write_page(html, scenarios_page(run, cache=cache))
+    return ScenarioRunResult(**dict(run), **written)
+
+
+def _verify(source: Path, output: Path, ratio: str | None, size: str | None, config: Path | None) -> Rendition:
+    ratios, sizes = [ratio] if ratio else [], [size] if size else []
+    return verify(source, [output], ratio=ratios, size=sizes, config=config).renditions[0]

@@ -1,0 +1,66 @@
+import os
+from collections.abc import Sequence
+from contextlib import nullcontext
+from typing import Annotated
+
+from everyframe.commands._registry import Job, command
+from everyframe.core.model import optional
+from everyframe.core.values import InputFile, OneOrMore, OutputPath, VideoSource, is_url
+from everyframe.judges.choosing import judge_named
+from everyframe.judges.criteria import Threshold, chosen
+from everyframe.judges.providers.budget import Budget, MaxCost, Price
+from everyframe.judges.results import Scored
+from everyframe.judges.scoring import check_prompt, score_clip
+from everyframe.network.urls import shown_url
+from everyframe.network.videos import local_video
+
+
+class ScoreResult(Scored):
+    html: str | None = optional("The HTML report, if one was written.")
+
+
+@command(Job.GATE, 'clip.mp4 --prompt "a dog runs on a beach" --threshold smoke')
+def score(
+    path: VideoSource,
+    *,
+    prompt: str | None = None,
+    model: str = "local",
+    threshold: Threshold | None = None,
+    criteria: Annotated[Sequence[str], OneOrMore] = (),
+    criteria_file: InputFile | None = None,
+    max_cost: MaxCost | None = None,
+    price: Price | None = None,
+    html: OutputPath | None = None,
+    cache: bool = True,
+) -> ScoreResult:
+    """Score how well a clip is made, from 0 to 1. It judges execution, not creative merit.
+
+    The criteria are `motion_quality`, `temporal_coherence`, `subject_consistency`, `prompt_fidelity` and
+    `visual_quality`. The `local` judge cannot assess `prompt_fidelity`, so a gate that names it is inconclusive.
+
+    Args:
+        path: The video, as a path or an http(s) URL.
+        prompt: What the clip was meant to show.
+        model: The judge. `local` uses measurements alone, with no key and no download. A model is `gemini`, `claude`,
+            `ollama` or `provider:name`.
+        threshold: Fail if `overall` is under this: a number, `smoke` (0.40) or `ship` (0.85).
+        criteria: Keep only these criteria. Separate them with commas, or repeat the flag.
+        criteria_file: A JSON or YAML file that adds criteria and sets weights.
+        max_cost: Spend at most this many US dollars.
+        price: US dollars for a million tokens in and out, such as `3,15`, where the price is not known.
+        html: Also write a report here, as one HTML page with the video.
+        cache: Use and keep stored measurements and answers.
+    """
+    wanted = chosen(criteria, criteria_file)
+    judge = judge_named(model, Budget(max_cost), price, cache=cache)
+    check_prompt(judge, prompt, wanted)
+    with local_video(path) as file:
+        scored = score_clip(file, judge, prompt, wanted, threshold, cache=cache)
+        if html is not None:
+            from everyframe.reports.html.judged import score_page
+            from everyframe.reports.html.page import write_page
+            from everyframe.reports.html.playing import never_linking
+
+            with never_linking() if is_url(path) else nullcontext():
+                write_page(html, score_page(scored, file, shown_url(path), prompt, cache=cache))
+    return ScoreResult(**dict(scored), html=None if html is None else os.fspath(html))

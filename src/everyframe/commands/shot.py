@@ -1,0 +1,161 @@
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import BeforeValidator
+
+from everyframe.commands._registry import Job, command
+from everyframe.commands._results import Measurement
+from everyframe.core.errors import EveryframeError
+from everyframe.core.geometry import Box
+from everyframe.core.model import about, optional
+from everyframe.core.sampling import Sampling
+from everyframe.core.values import InputFile, OutputPath, Placeholder, Query, Region, Seconds, Step, parse_region
+from everyframe.files.access import writable
+from everyframe.measures.text.index import Text
+from everyframe.measures.text.search import Nearest, TextSearch
+from everyframe.scan.measured import scan
+
+if TYPE_CHECKING:
+    from everyframe.core.pixels import Pixels
+
+_Mark = tuple[int, int, int, int] | tuple[int, int, int, int, str]
+
+
+def _parse_mark(value: Any) -> Any:
+    parts = value.split(",", 4) if isinstance(value, str) else value
+    if not isinstance(parts, list | tuple):
+        return value
+    return (*parse_region(",".join(map(str, parts[:4]))), *parts[4:])
+
+
+Mark = Annotated[_Mark, BeforeValidator(_parse_mark, json_schema_input_type=_Mark | str), Placeholder("X,Y,W,H,LABEL")]
+
+
+class ShotResult(Measurement):
+    found: bool = about("False only if the text never shows.", default=True)
+    out: str | None = about("The picture written, unless it is a pair.", default=None)
+    at_s: float | None = optional("The time that it shows.")
+    width: int | None = optional("Of the picture written.")
+    height: int | None = optional("Of the picture written.")
+    annotations: list[_Mark] | None = optional("The boxes drawn.")
+    query: str | None = optional("The text of `--at-text`.")
+    nearest: Nearest | None = optional("If it never shows, the text most like it.")
+    around_s: float | None = optional("The middle of a pair.")
+    gap_s: float | None = optional("The time asked for on each side.")
+    before: str | None = optional("The earlier picture of a pair.")
+    before_s: float | None = optional("The time that it shows.")
+    after: str | None = optional("The later picture of a pair.")
+    after_s: float | None = optional("The time that it shows.")
+    zoom: Box | None = optional("The region to which `--zoom` cropped.")
+
+
+@command(Job.EVIDENCE, 'run.webm --at-text "Payment failed" --out error.png')
+def shot(
+    path: InputFile,
+    *,
+    out: OutputPath,
+    at: Seconds | None = None,
+    at_text: Query | None = None,
+    around: Seconds | None = None,
+    gap: Step = 0.5,
+    zoom: bool = False,
+    crop: Region | None = None,
+    annotate: Sequence[Mark] = (),
+    step: Step | None = None,
+    cache: bool = True,
+) -> ShotResult:
+    """Save a frame, or a before and after pair. Give one of `--at`, `--at-text` and `--around`.
+
+    Args:
+        path: The video.
+        out: The picture to write. A pair gets `_before` and `_after` added to this name.
+        at: The time of the frame.
+        at_text: Take a frame from the first time that this text shows, and fail if it never does.
+        around: Take a pair, on both sides of this time.
+        gap: How far from `--around` each of the pair is.
+        zoom: Crop the pair to what changed.
+        crop: Keep only this region, as x,y,w,h.
+        annotate: Draw a box, as x,y,w,h or x,y,w,h,label, in the whole frame's pixels. Repeat it for more.
+        step: Look for the text only at multiples of this many seconds.
+        cache: Use and keep stored measurements.
+    """
+    if sum(choice is not None for choice in (at, at_text, around)) != 1:
+        raise EveryframeError("give exactly one of --at, --at-text and --around")
+    if zoom and (around is None or crop):
+        raise EveryframeError("--zoom goes with --around, and in place of --crop")
+    area = Box(*crop) if crop else None
+    if around is not None:
+        return _pair(Path(path), Path(out), around, gap, area, annotate, zoom=zoom, cache=cache)
+    if at_text is None:
+        return _single(Path(path), os.fspath(out), at or 0.0, area, annotate)
+
+    measured = scan(path, [Text()], cache=cache)
+    search = TextSearch(measured[Text()])
+    shown = search.appearances(at_text, Sampling(measured.timeline, step))
+    if not shown:
+        return ShotResult(found=False, query=at_text, nearest=search.nearest(at_text)).sought(False, measured.timeline)
+    # A little way in, where a fade has finished and the codec has caught up.
+    span = shown[0].span
+    settled_s = span.start_s if step else span.start_s + min(0.25, span.duration_s / 2)
+    result = _single(measured.path, os.fspath(out), round(settled_s, 4), area, annotate)
+    return result.model_copy(update={"query": at_text}).sought(True, measured.timeline)
+
+
+def _single(video: Path, out: str, at_s: float, crop: Box | None, marks: Sequence[_Mark]) -> ShotResult:
+    from everyframe.media.stills import frame_at
+
+    frame = frame_at(video, at_s)
+    width, height = _save(frame.rgb(), out, crop, marks)
+    result = ShotResult(out=out, at_s=at_s, width=width, height=height, annotations=list(marks) or None)
+    return result.noting(frame.damage)
+
+
+def _pair(
+    video: Path,
+    out: Path,
+    around_s: float,
+    gap_s: float,
+    crop: Box | None,
+    marks: Sequence[_Mark],
+    *,
+    zoom: bool,
+    cache: bool,
+) -> ShotResult:
+    from everyframe.evidence.drawing import bounds, changed_area
+    from everyframe.media.stills import frames_at
+
+    names = [str(writable(out.with_stem(f"{out.stem}_{side}"))) for side in ("before", "after")]
+    # Near either end the pair is as wide as the video allows, but `around` itself must be in the video.
+    end_s = max(around_s, scan(video, [], cache=cache).timeline.end_s)
+    before_s, after_s = max(0.0, around_s - gap_s), min(end_s, around_s + gap_s)
+    earlier, later = frames_at(video, [before_s, after_s])
+    before, after = earlier.rgb(), later.rgb()
+    if zoom:
+        crop = changed_area(before, after) or bounds(before)
+    _save(before, names[0], crop, marks)
+    width, height = _save(after, names[1], crop, marks)
+    return ShotResult(
+        around_s=around_s,
+        gap_s=gap_s,
+        before=names[0],
+        before_s=before_s,
+        after=names[1],
+        after_s=after_s,
+        width=width,
+        height=height,
+        annotations=list(marks) or None,
+        zoom=crop if zoom else None,
+    ).noting(earlier.damage + later.damage)
+
+
+def _save(rgb: "Pixels", name: str, crop: Box | None, marks: Sequence[_Mark]) -> tuple[int, int]:
+    from everyframe.evidence.drawing import annotated, bounds, require_inside
+    from everyframe.media.stills import save_picture
+
+    frame = bounds(rgb)
+    area = require_inside(crop, frame, "--crop") if crop else frame
+    labelled = [(require_inside(Box(*mark[:4]), frame, "--annotate"), "".join(mark[4:])) for mark in marks]
+    save_picture(annotated(rgb, labelled)[area.slices], name)
+    return area.width, area.height

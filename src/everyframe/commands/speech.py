@@ -1,0 +1,69 @@
+import os
+
+from everyframe.commands._registry import Job, command
+from everyframe.commands._results import Measurement
+from everyframe.core.errors import EveryframeError
+from everyframe.core.model import about, optional
+from everyframe.core.values import InputFile, NameOrPath, Query
+from everyframe.hearing.models import DEFAULT_MODEL, SpeechModel
+from everyframe.measures.speech import Said, Speech, spoken
+from everyframe.scan.measured import scan
+
+
+class SpeechResult(Measurement):
+    model: str = about("The model, as it was named.")
+    language: str | None = about("The code of the language; null if nobody speaks.")
+    language_prob: float | None = about("How sure the model is of it, from 0 to 1.")
+    text: str = about("All that is said.")
+    segment_count: int = about("How many stretches of speech there are, each about a sentence.")
+    segments: list[Said] = about("Those stretches, in order.")
+    expect_found: bool | None = optional("Whether the phrase of `--expect` is said.")
+    find_found: bool | None = optional("Whether the phrase of `--find` is said.")
+    find_count: int | None = optional("How many times.")
+    find_matches: list[Said] | None = optional("Each time, from the phrase's first word to its last.")
+    truncated: bool = about("Whether the printed result was cut to size.", default=False)
+
+
+@command(Job.SEARCH, 'demo.mp4 --find "order confirmed"')
+def speech(
+    path: InputFile,
+    *,
+    model: NameOrPath = DEFAULT_MODEL,
+    expect: Query | None = None,
+    find: Query | None = None,
+    language: Query | None = None,
+    cache: bool = True,
+) -> SpeechResult:
+    """Transcribe speech with Whisper, on this machine. Fails if a phrase that is asked for is not said.
+
+    Args:
+        path: A video with sound, or a sound file.
+        model: A size such as `tiny` or `small`, or a Hugging Face id, which is downloaded once; or a model's folder.
+        expect: A phrase that must be said. Case, spacing and punctuation do not matter.
+        find: The same, and give the times at which it is said.
+        language: The language's code, such as `en` or `ja`. Otherwise it is told from the first speech.
+        cache: Use and keep stored measurements.
+    """
+    for phrase in (expect, find):
+        if phrase and not spoken(phrase).letters:
+            raise EveryframeError(f"{phrase!r} has no word in it; give a phrase that can be said")
+    request = Speech(SpeechModel.named(os.fspath(model)), language and language.strip().lower())
+    measured = scan(path, [request], cache=cache)
+    if measured.timeline.info.audio is None:
+        raise EveryframeError(f"{path} has no audio stream")
+    transcript = measured[request]
+    matches = list(transcript.find(find)) if find else None
+    result = SpeechResult(
+        model=os.fspath(model),
+        language=transcript.language,
+        language_prob=transcript.probability,
+        text=transcript.text(),
+        segment_count=len(transcript.segments),
+        segments=transcript.whole_segments(),
+        expect_found=any(transcript.find(expect)) if expect else None,
+        find_found=None if matches is None else bool(matches),
+        find_count=None if matches is None else len(matches),
+        find_matches=matches,
+    )
+    timeline = measured.timeline.model_copy(update={"damage": transcript.damage + measured.timeline.damage})
+    return result.sought(False not in (result.expect_found, result.find_found), timeline)

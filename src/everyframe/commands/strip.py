@@ -1,0 +1,128 @@
+import math
+import os
+from typing import Annotated
+
+from pydantic import Field
+
+from everyframe.commands._registry import Job, command
+from everyframe.commands._results import Measurement
+from everyframe.commands.clip import span_between
+from everyframe.core import limits
+from everyframe.core.errors import EveryframeError
+from everyframe.core.geometry import Box
+from everyframe.core.model import Model, about, optional
+from everyframe.core.result import Outcome
+from everyframe.core.spans import Span, seconds
+from everyframe.core.timeline import PRINTED_PRECISION_S
+from everyframe.core.values import InputFile, OutputPath, Seconds, Step
+from everyframe.measures.states import States
+from everyframe.scan.measured import scan
+
+_COLUMNS = 5
+_THUMB_WIDTH = 256
+_STATE_SIDE = 640
+_STATES_ACROSS = 1920
+
+
+class State(Model):
+    at_s: float = about("The time of its thumbnail.")
+    start_s: float = about("It is on screen from this time, if not before.")
+    end_s: float = about("It stays until this time, if not longer.")
+    box: Box = about("Around what sets it apart from the recent state that is most like it.")
+    again_s: list[float] = about("The later times at which the screen goes back to it.")
+
+
+class StripResult(Measurement):
+    out: str = about("The picture written.")
+    frames: int = about("How many thumbnails it has.")
+    cols: int = about("Thumbnails in a row.")
+    rows: int = about("Rows of thumbnails.")
+    size: tuple[int, int] = about("The sheet's width and height.")
+    thumb: tuple[int, int] = about("A thumbnail's width and height.")
+    every_s: float | None = optional("The time between thumbnails, without `--changes`.")
+    states: list[State] | None = optional("With `--changes`, what each thumbnail shows.")
+    left_out: int | None = optional("How many slight states did not fit on the sheet. Any flags the outcome.")
+
+
+@command(Job.EVIDENCE, "run.webm --changes --out sheet.png")
+def strip(
+    path: InputFile,
+    *,
+    out: OutputPath,
+    every: Step | None = None,
+    changes: bool = False,
+    from_: Seconds = 0.0,
+    to: Seconds | None = None,
+    width: Annotated[int, Field(ge=64)] | None = None,
+    columns: Annotated[int, Field(ge=1)] | None = None,
+    cache: bool = True,
+) -> StripResult:
+    """A contact sheet: thumbnails with their times, at even steps or one for each distinct state of the screen.
+
+    Args:
+        path: The video.
+        out: The picture to write.
+        every: The time between thumbnails; a second by default.
+        changes: Show each distinct state once, large enough to read, even if it lasts a single frame.
+        from_: Start at this time.
+        to: Stop at this time.
+        width: The width of a thumbnail; 256, or up to 640 with `--changes`.
+        columns: Thumbnails in a row; five, or with `--changes` as many as fit in 1920 pixels.
+        cache: Use and keep stored measurements.
+    """
+    from everyframe.evidence.sheet import check_sheet_size, label, sheet, tile
+    from everyframe.evidence.states import distinct_states
+    from everyframe.media.stills import frames_at, save_picture
+
+    if changes and every is not None:
+        raise EveryframeError("give either --every or --changes")
+    asked = span_between(from_, to)
+    measured = scan(path, [States()] if changes else [], cache=cache)
+    timeline, shown = measured.timeline, measured.timeline.info.video
+    if shown is None:
+        raise EveryframeError(f"{path} has no video stream")
+    span = asked.intersection(Span(0, timeline.end_s))
+    if span is None:
+        raise EveryframeError(f"{seconds(from_)} is past the end of {path}, which lasts {seconds(timeline.end_s)}")
+
+    side = _STATE_SIDE * shown.width / max(shown.width, 0.75 * shown.height)
+    width = width or (max(_THUMB_WIDTH, round(min(shown.width, side))) if changes else _THUMB_WIDTH)
+    thumb = width, max(1, round(width * shown.height / shown.width))
+    states, left_out = None, None
+    if changes:
+        found, left_out = distinct_states(measured.path, timeline, measured[States()], span, thumb)
+        tiles = [state.tile for state in found]
+        states = [
+            State(at_s=one.at_s, start_s=one.span.start_s, end_s=one.span.end_s, box=one.new, again_s=one.again_s)
+            for one in found
+        ]
+    else:
+        times = _evenly(span, every := every or 1.0)
+        check_sheet_size(len(times), thumb)
+        frames = zip(frames_at(measured.path, times), times, strict=True)
+        tiles = [label(tile(frame.rgb(), thumb), thumb, seconds(time_s)) for frame, time_s in frames]
+    columns = min(len(tiles), columns or (max(1, _STATES_ACROSS // width) if changes else _COLUMNS))
+    picture = sheet(tiles, columns)
+    save_picture(picture, out)
+    return StripResult(
+        outcome=Outcome.FLAGGED if left_out else Outcome.PASS,
+        out=os.fspath(out),
+        frames=len(tiles),
+        cols=columns,
+        rows=math.ceil(len(tiles) / columns),
+        size=(picture.shape[1], picture.shape[0]),
+        thumb=thumb,
+        every_s=every,
+        states=states,
+        left_out=left_out,
+    ).noting(timeline.damage)
+
+
+def _evenly(span: Span, every_s: float) -> list[float]:
+    count = max(1, math.ceil((span.duration_s - PRINTED_PRECISION_S) / every_s))
+    if count > limits.MAX_THUMBNAILS:
+        raise EveryframeError(
+            f"that is {count:,} thumbnails, over the limit of {limits.MAX_THUMBNAILS:,}; "
+            f"give --every {math.ceil(span.duration_s / 100)} for about a hundred"
+        )
+    return [round(span.start_s + number * every_s, 6) for number in range(count)]

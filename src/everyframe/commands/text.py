@@ -1,0 +1,74 @@
+from collections import defaultdict
+
+from everyframe.commands._registry import Job, command
+from everyframe.commands._results import Measurement
+from everyframe.core.geometry import Box
+from everyframe.core.model import Model, about, optional
+from everyframe.core.sampling import Sampling
+from everyframe.core.spans import Span
+from everyframe.core.values import InputFile, Query, Step
+from everyframe.measures.text.index import Text, Track
+from everyframe.measures.text.matching import Folded
+from everyframe.measures.text.search import Nearest, TextSearch
+from everyframe.scan.measured import scan
+
+_LONGEST_TOAST_S = 2.5
+
+
+class Line(Model):
+    text: str = about("As it was read.")
+    first_s: float = about("When it first shows.")
+    box: Box = about("Where it first shows.")
+    intervals: list[Span] = about("Every time that it shows.")
+    total_s: float = about("For how long in all.")
+    toast: bool = about("Whether that is at most 2.5 s.")
+
+
+class TextResult(Measurement):
+    line_count: int = about("How many different lines there are.")
+    lines: list[Line] = about("In order of appearance.")
+    nearest: Nearest | None = optional("If `--contains` matches nothing, the text most like it.")
+    sampled: int = about("How many frames were looked at.")
+    step_s: float = about("The step given, or else the median frame time.")
+
+
+@command(Job.SEARCH, "run.webm --contains error")
+def text(path: InputFile, *, contains: Query | None = None, step: Step | None = None, cache: bool = True) -> TextResult:
+    """Every line of text that the screen showed, with its times.
+
+    Args:
+        path: The video.
+        contains: List only the lines that hold this text, and fail if there are none.
+        step: Look only at multiples of this many seconds, not at every frame.
+        cache: Use and keep stored measurements.
+    """
+    measured = scan(path, [Text()], cache=cache)
+    sampling, search = Sampling(measured.timeline, step), TextSearch(measured[Text()])
+    tracks = measured[Text()].tracks if contains is None else search.tracks_holding(contains)
+    alike: dict[str, list[Track]] = defaultdict(list)
+    for track in tracks:
+        alike[Folded.of(track.text).letters].append(track)
+    lines = [line for group in alike.values() if (line := _line(group, sampling))]
+    result = TextResult(
+        line_count=len(lines),
+        lines=sorted(lines, key=lambda line: line.first_s),
+        nearest=None if lines or contains is None else search.nearest(contains),
+        sampled=sampling.count,
+        step_s=sampling.step_s,
+    )
+    return result.sought(bool(lines) or contains is None, measured.timeline)
+
+
+def _line(tracks: list[Track], sampling: Sampling) -> Line | None:
+    spans = sampling.seen(track.span for track in tracks)
+    if not spans:
+        return None
+    first_s, total_s = spans[0].start_s, round(sum(span.duration_s for span in spans), 6)
+    return Line(
+        text=max(tracks, key=lambda track: track.span.duration_s).text,
+        first_s=first_s,
+        box=next(track for track in tracks if track.span.overlaps(spans[0])).box_at(first_s),
+        intervals=spans,
+        total_s=total_s,
+        toast=total_s <= _LONGEST_TOAST_S,
+    )

@@ -1,0 +1,105 @@
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from everyframe.capture import trace_archive
+from everyframe.capture.trace import Clock, Trace, TraceStep, read_trace
+from everyframe.commands._registry import Job, command
+from everyframe.core.errors import EveryframeError
+from everyframe.core.model import Model, about, optional
+from everyframe.core.result import Outcome, Result
+from everyframe.core.spans import seconds
+from everyframe.core.values import InputFile, OutputPath, Query, StrPath
+
+# Playwright stops recording a little before the last steps of a test end.
+_OVERRUN_S = 2.0
+
+
+class StepShot(Model):
+    found: bool = about("Always true.", default=True)
+    out: str = about("The picture written.")
+    at_s: float = about("The time that it shows.")
+    width: int = about("Of the picture.")
+    height: int = about("Of the picture.")
+
+
+class TraceResult(Result):
+    clock: Clock = about(
+        "What time zero is. `video`: the video's first frame. `page`: the page's opening, a little before that, "
+        "as the trace has no screenshots. `trace`: the trace's own start, as the page was already open."
+    )
+    step_count: int = about("How many steps there are.")
+    steps: list[TraceStep] = about("In order of their starts.")
+    failed_step: TraceStep | None = optional("The step at which the run failed, if it did.")
+    query: str | None = optional("The text of `--at-step`.")
+    found: bool | None = optional("Whether there is such a step.")
+    step: TraceStep | None = optional("The first that matches.")
+    shot: StepShot | None = optional("The frame at its end.")
+
+
+@command(Job.EVIDENCE, "trace.zip --video run.webm --at-step click --out click.png")
+def trace(
+    path: InputFile,
+    *,
+    video: InputFile | None = None,
+    at_step: Query | None = None,
+    at_failure: bool = False,
+    out: OutputPath | None = None,
+) -> TraceResult:
+    """List the steps of a Playwright trace on its video's clock, or save the frame at the end of one.
+
+    Fails only if the step that is asked for is not there.
+
+    Args:
+        path: The trace.zip, from the library or from the test runner.
+        video: The run's video. It is not needed if the test runner attached it to the trace.
+        at_step: Choose the first step with this text in its title, selector or address.
+        at_failure: Choose the step at which the run failed.
+        out: Write the frame at the end of the chosen step here.
+    """
+    if at_step is not None and at_failure:
+        raise EveryframeError("give only one of --at-step and --at-failure")
+    choosing = at_step is not None or at_failure
+    if out is not None and not choosing:
+        raise EveryframeError("--out needs a step; choose it with --at-step or --at-failure")
+    if video is not None and choosing and out is None:
+        raise EveryframeError("name the picture to write with --out")
+    read = read_trace(path)
+    step = read.failed_step if at_failure else None if at_step is None else read.find(at_step)
+    return TraceResult(
+        outcome=Outcome.of(not choosing or step is not None),
+        clock=read.clock,
+        step_count=len(read.steps),
+        steps=read.steps,
+        failed_step=read.failed_step,
+        query=at_step,
+        found=step is not None if choosing else None,
+        step=step,
+        shot=None if step is None or out is None else _shot(Path(path), read, step, video, out),
+    )
+
+
+def _shot(path: Path, read: Trace, step: TraceStep, video: StrPath | None, out: StrPath) -> StepShot:
+    from everyframe.media.reader import reading
+    from everyframe.media.stills import picture_at, save_picture
+
+    with TemporaryDirectory() as folder:
+        source = Path(video or Path(folder) / "attached.webm")
+        if video is None:
+            if read.video is None:
+                raise EveryframeError(f"{path} does not hold exactly one video; give the run's with --video")
+            trace_archive.extract(path, read.video, source)
+        with reading(source) as reader:
+            reader.picture_format()
+            for _ in reader.play(pictures=False, sound=False):
+                pass
+            timeline = reader.timeline()
+        if step.end_s > timeline.end_s + _OVERRUN_S:
+            raise EveryframeError(
+                f"the step ends at {seconds(step.end_s)}, but {video or 'the video'} lasts {seconds(timeline.end_s)}; "
+                "give the whole video of the same run"
+            )
+        at_s = step.end_s if step.end_s < timeline.end_s else timeline.times[-1]
+        picture = picture_at(source, at_s)
+    save_picture(picture, out)
+    return StepShot(out=os.fspath(out), at_s=at_s, width=picture.shape[1], height=picture.shape[0])

@@ -1,0 +1,132 @@
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+from pydantic import Field
+
+from everyframe.commands._registry import Job, command
+from everyframe.core.errors import EveryframeError
+from everyframe.core.geometry import Box
+from everyframe.core.labels import LabelPairs
+from everyframe.core.limits import MAX_RENDITIONS
+from everyframe.core.model import about, optional
+from everyframe.core.result import Result
+from everyframe.core.values import InputFile, OneOrMore, OutputFolder, OutputPath, Region, Share
+from everyframe.renditions.reporting import ServiceUrl, reporting
+from everyframe.renditions.results import Check, QualityFlag, QualityMetrics, Rendition, Verdict
+from everyframe.renditions.shapes import RatioText, SizeText
+from everyframe.renditions.thresholds import SharpnessRatio, Thresholds, load_thresholds
+
+T = TypeVar("T")
+
+
+class VerifyResult(Result):
+    verdict: Verdict = about("The worst of the outputs' verdicts.")
+    tests: dict[str, Check] = about("The tests of the first output with that verdict.")
+    quality_flags: list[QualityFlag] = about("That output's flags.")
+    quality_metrics: QualityMetrics = about("That output's figures.")
+    renditions: list[Rendition] = about("One result for each output, in the order given.")
+    thresholds: Thresholds = about("The thresholds and floors that were used.")
+    html: str | None = optional("The HTML report, if one was written.")
+    job_id: str | None = optional("With `--report-to`: the job that holds this result.")
+    report_error: str | None = optional("With `--report-to`: why the service did not record it.")
+
+
+@command(Job.RENDITIONS, "master.mp4 tall.mp4 square.mp4 --ratio 9:16 --ratio 1:1 --flags-dir flags")
+def verify(
+    source: InputFile,
+    outputs: Annotated[Sequence[InputFile], OneOrMore, Field(min_length=1, max_length=MAX_RENDITIONS)],
+    *,
+    ratio: Annotated[Sequence[RatioText], OneOrMore] = (),
+    size: Annotated[Sequence[SizeText], OneOrMore] = (),
+    config: InputFile | None = None,
+    min_pixel_match_rate: Share | None = None,
+    pixel_match_rate_floor: Share | None = None,
+    min_sharpness_ratio: SharpnessRatio | None = None,
+    sharpness_ratio_floor: SharpnessRatio | None = None,
+    ignore: Sequence[Region] = (),
+    crop_plan: Annotated[Sequence[InputFile], OneOrMore] = (),
+    plan_out: Annotated[Sequence[OutputPath], OneOrMore] = (),
+    flags_dir: OutputFolder | None = None,
+    shots: OutputFolder | None = None,
+    html: OutputPath | None = None,
+    vmaf: bool = False,
+    report_to: ServiceUrl | None = None,
+    label: LabelPairs = (),
+) -> VerifyResult:
+    """Check that each output is a crop of the source, on every frame, and say how good a one.
+
+    The crop is found, whether it is fixed, pans, jumps or zooms. Fails if an output cannot be played, has the wrong
+    shape, length or sound, or has a figure under its floor. A figure under its threshold, or foreign pixels, only
+    flag it.
+
+    Args:
+        source: The video that was reframed.
+        outputs: The renditions made from it.
+        ratio: The shape that an output must have, such as 9:16. Give one for each output, in order.
+        size: The exact size that an output must have, such as 1080x1920. Give one for each output, in order.
+        config: A YAML file of thresholds and floors. The environment overrides it, and flags override both.
+        min_pixel_match_rate: Flag an output with a lower share of matching pixels; 0.90 by default.
+        pixel_match_rate_floor: Fail an output with a lower share; 0.70 by default.
+        min_sharpness_ratio: Flag an output that keeps less of the source's detail; 0.75 by default.
+        sharpness_ratio_floor: Fail an output that keeps less; 0.60 by default.
+        ignore: A region of the outputs to leave out, such as a caption or a logo, as x,y,w,h. Repeat it for more.
+        crop_plan: The windows that an output must show, in JSON or YAML. Give one for each output, in order.
+        plan_out: Write the windows that were found here, as a crop plan. Give one for each output, in order.
+        flags_dir: Write each output's result to this folder, as `quality_flags_9x16.json` and so on.
+        shots: Write a picture of each output's worst frame to this folder, with its source and the mismatch.
+        html: Also write a report here, as one HTML page that plays each output beside the source.
+        vmaf: Also measure VMAF, PSNR and SSIM of the aligned window. This is many times slower.
+        report_to: Record the result as a job of the everyframe service at this address. Its token is taken from
+            `EVERYFRAME_TOKEN`. If the service cannot be reached, the verdict stands and `report_error` says why.
+        label: A label of that job, as key=value. Repeat it for more.
+    """
+    given = {
+        "min_pixel_match_rate": min_pixel_match_rate,
+        "pixel_match_rate_floor": pixel_match_rate_floor,
+        "min_sharpness_ratio": min_sharpness_ratio,
+        "sharpness_ratio_floor": sharpness_ratio_floor,
+    }
+    thresholds = load_thresholds(config, given)
+    count = len(outputs)
+    ratios, sizes = one_each("--ratio", ratio, count), one_each("--size", size, count)
+    plans, plans_out = one_each("--crop-plan", crop_plan, count), one_each("--plan-out", plan_out, count)
+
+    from everyframe.renditions.delivery import deliver
+    from everyframe.renditions.verification import Order, verify_outputs
+
+    orders = list(map(Order, outputs, ratios, sizes, plans, plans_out))
+    with reporting(report_to, label) as report:
+        verified = verify_outputs(
+            Path(source),
+            orders,
+            thresholds,
+            ignore=[Box(*box) for box in ignore],
+            vmaf=vmaf,
+            keep_trails=html is not None,
+        )
+        renditions = deliver(verified, plans_out, flags_dir=flags_dir, shots=shots)
+        if html is not None:
+            from everyframe.reports.html.page import write_page
+            from everyframe.reports.html.verified import verify_page
+
+            write_page(html, verify_page(Path(source), verified, thresholds))
+    worst = max(renditions, key=lambda rendition: list(Verdict).index(rendition.verdict))
+    result = VerifyResult(
+        outcome=worst.verdict.outcome,
+        verdict=worst.verdict,
+        tests=worst.tests,
+        quality_flags=worst.quality_flags,
+        quality_metrics=worst.quality_metrics,
+        renditions=renditions,
+        thresholds=thresholds,
+        html=None if html is None else os.fspath(html),
+    )
+    return report(result)
+
+
+def one_each(flag: str, values: Sequence[T], outputs: int) -> Sequence[T | None]:
+    if values and len(values) != outputs:
+        raise EveryframeError(f"give one {flag} for each output, in order; that is {outputs}, not {len(values)}")
+    return values or [None] * outputs
