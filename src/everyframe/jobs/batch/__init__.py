@@ -1,0 +1,1 @@
+"""Many jobs from one manifest, with their results gathered in a folder."""

@@ -1,0 +1,58 @@
+"""What a pipeline reports of a job that it ran itself."""
+
+from typing import Any, Self
+
+from pydantic import Field, StrictFloat, TypeAdapter, ValidationError, model_validator
+
+from everyframe.commands import _registry as registry
+from everyframe.core.errors import EveryframeError, explain
+from everyframe.core.limits import MAX_RENDITIONS
+from everyframe.core.model import Model, about
+from everyframe.jobs import limits
+from everyframe.jobs.orders import Answer
+from everyframe.renditions.results import Rendition, Verdict
+
+
+class Completion(Model, extra="forbid"):
+    """Exactly one of the three."""
+
+    result: dict[str, Any] | None = about("The command's whole result, as `--full` prints it.", default=None)
+    quality_flags: dict[str, dict[str, Any]] | list[dict[str, Any]] | None = about(
+        "For `verify`: the contents of each `quality_flags_<ratio>.json`, by ratio or in a list.", default=None
+    )
+    error: str | None = about("Why the job could not run.", default=None, min_length=1)
+
+    @model_validator(mode="after")
+    def _one(self) -> Self:
+        if sum(value is not None for _, value in self) != 1:
+            raise ValueError("give exactly one of result, quality_flags and error")
+        return self
+
+    def answer(self, command: str) -> Answer:
+        if self.error is not None:
+            return Answer(error=self.error[: limits.MAX_ERROR_CHARACTERS])
+        flags, result = self.quality_flags, self.result
+        if result is None:
+            if command != "verify":
+                raise EveryframeError(f"only verify has quality_flags; report the result of {command}")
+            result = {"renditions": list(flags.values()) if isinstance(flags, dict) else flags}
+        if result.get("truncated"):
+            raise EveryframeError("result: it was cut to size when it was printed; run the command with --full")
+        try:
+            if command == "verify":
+                return Answer(result=result | _Verified(**result).verdict())
+            checked = TypeAdapter(registry.load(command).signature.return_annotation).validate_python(result)
+            return Answer(result=checked.model_dump(mode="json"))
+        except ValidationError as error:
+            where = "result" if flags is None else "quality_flags"
+            raise EveryframeError(f"{where} is not what {command} gives: {explain(error)}") from None
+
+
+class _Verified(Model):
+    renditions: list[Rendition] = Field(min_length=1, max_length=MAX_RENDITIONS)
+    thresholds: dict[str, StrictFloat] | None = None
+    error: str | None = None
+
+    def verdict(self) -> dict[str, Any]:
+        worst = max((rendition.verdict for rendition in self.renditions), key=list(Verdict).index)
+        return {"verdict": worst.value, "outcome": worst.outcome.value}

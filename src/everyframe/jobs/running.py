@@ -1,0 +1,144 @@
+"""A runner's own side: the program that `runners` starts. It fetches a job's inputs and runs its command, confined."""
+
+import ctypes
+import json
+import os
+import shutil
+import signal
+import sys
+import threading
+import time
+from contextlib import chdir
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any, BinaryIO
+
+import httpx2
+
+from everyframe.commands import _registry as registry
+from everyframe.core.errors import EveryframeError, describe
+from everyframe.core.result import Result, rounded
+from everyframe.files.access import confined_to, readable, writing
+from everyframe.jobs import limits
+from everyframe.jobs.orders import INPUTS, OUTPUTS, REPORT, THUMBNAIL, Answer, Source, Task, file_arguments
+from everyframe.jobs.requests import FILES, output_names
+from everyframe.jobs.thumbnails import job_thumbnail
+from everyframe.network.addresses import AddressPolicy, CheckedTransport
+from everyframe.network.videos import DownloadError, download, downloading_with
+from everyframe.reports.html.playing import never_linking
+
+_PR_SET_PDEATHSIG = 1
+_DOWNLOAD_PAUSES_S = (1, 5)
+# A download has no deadline of its own, since the job's time limit covers it.
+_LEFT_TO_THE_WORKER_S = 30 * 24 * 3600
+_KEPT = {"flags_dir": OUTPUTS, "shots": OUTPUTS}
+_FILE_KEYS = frozenset({"html", "shots", "shot", "flags_file"})
+
+
+def answer(task: Task) -> Answer:
+    try:
+        return Answer(result=_run(task))
+    except Exception as error:
+        return Answer(error=describe(error)[: limits.MAX_ERROR_CHARACTERS])
+    finally:
+        if task.in_batch:
+            shutil.rmtree(Path(task.folder, INPUTS), ignore_errors=True)
+
+
+def _run(task: Task) -> dict[str, Any]:
+    order, folder = task.order, Path(task.folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    # A worker need not have the roots that this job does not use.
+    roots = [root for root in order.roots if Path(root).is_dir()]
+    if not roots and any(source.kind == "path" for source in order.sources()):
+        raise EveryframeError(f"this worker has no folder {order.roots[0]}; mount each root at one path everywhere")
+    with (
+        confined_to([folder, *roots]),
+        chdir(folder),
+        httpx2.Client(transport=CheckedTransport(AddressPolicy(order.allow_hosts)), trust_env=False) as client,
+        # It also serves the URLs that a file names, as a storyboard may.
+        downloading_with(client, max_bytes=order.max_input_mb * 1024**2, max_seconds=_LEFT_TO_THE_WORKER_S),
+        never_linking(),
+    ):
+        for source in order.sources():
+            _fetch(source)
+        files: dict[str, Any] = {name: given for name, given in file_arguments(order.inputs).items() if name != FILES}
+        command = registry.load(task.command)
+        if task.recorded is None:
+            outputs = _KEPT | ({"html": REPORT} if order.html else {})
+            outputs = {name: outputs[name] for name in outputs.keys() & output_names(task.command)}
+            result = _as_json(command.run(order.options | files | outputs))
+            if task.in_batch and (picture := job_thumbnail(result, files.get("path"))):
+                Path(THUMBNAIL).write_bytes(picture)
+            return result
+        with writing(REPORT) as draft:
+            again = _as_json(command.run(order.options | files | {"html": draft}))
+            if _without_files(again) != _without_files(task.recorded):
+                raise EveryframeError(
+                    "the inputs no longer give the recorded result, so no report can be made of it; "
+                    'to have one made with a job, submit it with "html": true'
+                )
+        return task.recorded
+
+
+def _fetch(source: Source) -> None:
+    if source.kind == "path":
+        # A folder or a glob would have `ci` start processes of its own, outside this one's confinement.
+        readable(source.file)
+    if Path(source.file).is_file():
+        return
+    if source.url is None:
+        raise EveryframeError(f"this worker lacks the upload {source.file}; every machine must share one --data-dir")
+    for pause_s in (*_DOWNLOAD_PAUSES_S, None):
+        try:
+            with writing(source.file) as draft:
+                download(source.url, draft)
+            return
+        except DownloadError as error:
+            if pause_s is None or not error.transient:
+                raise
+            time.sleep(pause_s)
+
+
+def _as_json(result: Result) -> dict[str, Any]:
+    """The values that the command line prints with `--full`."""
+    values: dict[str, Any] = json.loads(json.dumps(rounded(result.model_dump())))
+    return values
+
+
+def _without_files(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_files(item) for key, item in value.items() if key not in _FILE_KEYS}
+    return [_without_files(item) for item in value] if isinstance(value, list) else value
+
+
+def _listen(requests: BinaryIO, tasks: SimpleQueue[bytes]) -> None:
+    for line in requests:
+        tasks.put(line)
+    # The pipe closes when the worker dies, however it dies.
+    os._exit(0)
+
+
+def main() -> None:
+    if sys.platform == "linux":
+        # This works even if native code has hung, and lets no thread run.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    # Ctrl-C and a service manager signal every process. The worker ends this one, and puts its job back.
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), signal.SIG_IGN)
+    # Whatever a library prints must not be taken for an answer.
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    # On Windows a library that looks at standard input as it loads, as NumPy's do, would wait for a read in progress.
+    requests = os.fdopen(os.dup(0), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    tasks: SimpleQueue[bytes] = SimpleQueue()
+    threading.Thread(target=_listen, args=(requests, tasks), daemon=True).start()
+    while True:
+        answers.write(json.dumps(dict(answer(Task(**json.loads(tasks.get()))))).encode() + b"\n")
+        answers.flush()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The database of jobs, their figures and the watches on them."""

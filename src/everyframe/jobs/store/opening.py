@@ -1,0 +1,152 @@
+"""Finds the database, and brings it to the current format."""
+
+import os
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from everyframe.core.errors import EveryframeError
+from everyframe.core.extras import require_extra
+from everyframe.core.values import StrPath
+from everyframe.jobs.store import limits
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection, Engine
+
+DATABASE_VARIABLE = "EVERYFRAME_DATABASE"
+DATA_DIR_VARIABLE = "EVERYFRAME_DATA_DIR"
+FORMAT = 1
+VERSION_TABLE = "everyframe_version"
+DATABASE_FILE = "jobs.sqlite"
+_MIGRATION_LOCK = int.from_bytes(b"evframe")
+# The workers' slots and the server's threads already bound the connections. Parameters may hold secrets.
+_ENGINE_OPTIONS: dict[str, Any] = {"max_overflow": -1, "pool_size": 10, "hide_parameters": True}
+_POSTGRESQL = ("postgres", "postgresql", "postgresql+psycopg")
+
+
+def default_data_dir() -> Path:
+    from platformdirs import user_data_path
+
+    return Path(os.environ.get(DATA_DIR_VARIABLE) or user_data_path("everyframe", appauthor=False))
+
+
+def database_url(database: str | None, data_dir: StrPath | None = None) -> str:
+    """The database that was named, or else the environment's, or else the SQLite file in the data folder."""
+    named = (database or os.environ.get(DATABASE_VARIABLE, "")).strip()
+    if not named:
+        return f"sqlite:///{Path(data_dir or default_data_dir()).absolute() / DATABASE_FILE}"
+    scheme, _, rest = named.partition("://")
+    if scheme.lower() in _POSTGRESQL and rest:
+        return f"postgresql+psycopg://{rest}"
+    if scheme.lower() == "sqlite" and rest.startswith("/") and rest[1:] not in ("", ":memory:"):
+        return f"sqlite:///{Path(rest[1:]).absolute()}"
+    raise EveryframeError("the database must be given as postgresql://USER@HOST/NAME or sqlite:///PATH")
+
+
+def sqlite_path(url: str) -> Path | None:
+    return Path(url.removeprefix("sqlite:///")) if url.startswith("sqlite:///") else None
+
+
+def open_store(url: str, *, create: bool = True) -> "Engine":
+    """Any number of processes may open one database at once. Takes what `database_url` gives."""
+    require_extra("server")
+    import sqlalchemy as sa
+
+    path = sqlite_path(url)
+    if path and create:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    elif path and not path.is_file():
+        raise EveryframeError(f"there is no job database at {path}; give the service's --data-dir or --database")
+    try:
+        engine = _sqlite(path) if path else _postgresql(url)
+    except (sa.exc.ArgumentError, ValueError):
+        raise EveryframeError("the database's URL is not of the form postgresql://USER@HOST:PORT/NAME") from None
+    name = str(path or engine.url.set(drivername="postgresql", query={}).render_as_string(hide_password=True))
+    try:
+        _make_current(engine, name, create)
+    except BaseException as error:
+        engine.dispose()
+        if isinstance(error, sa.exc.DBAPIError):
+            raise EveryframeError(f"cannot open the database {name}: {str(error.orig).splitlines()[0]}") from None
+        raise
+    return engine
+
+
+def _postgresql(url: str) -> "Engine":
+    import sqlalchemy as sa
+
+    return sa.create_engine(
+        url,
+        pool_pre_ping=True,
+        **_ENGINE_OPTIONS,
+        connect_args={"connect_timeout": limits.MAX_CONNECT_SECONDS},
+    )
+
+
+def _sqlite(path: Path) -> "Engine":
+    import sqlalchemy as sa
+
+    url = sa.URL.create("sqlite", database=str(path))
+    engine = sa.create_engine(url, **_ENGINE_OPTIONS, connect_args={"timeout": limits.MAX_LOCK_WAIT_SECONDS})
+
+    @sa.event.listens_for(engine, "connect")
+    def prepare(connection: Any, _: Any) -> None:
+        connection.execute("PRAGMA foreign_keys = ON")
+
+    return engine
+
+
+def _make_current(engine: "Engine", name: str, create: bool) -> None:
+    with engine.connect() as connection:
+        found = _format(connection, name)
+        if found == FORMAT:
+            return
+        if not found and not create:
+            raise EveryframeError(f"{name} holds no everyframe jobs; give the service's --data-dir or --database")
+        connection.rollback()
+        _lock(connection)
+        if _format(connection, name) < FORMAT:
+            _migrate(connection)
+        connection.commit()
+
+
+def _format(connection: "Connection", name: str) -> int:
+    """0 for a database that everyframe has not used."""
+    import sqlalchemy as sa
+
+    if VERSION_TABLE not in sa.inspect(connection).get_table_names():
+        return 0
+    found = str(connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar() or 0)
+    if not found.isdecimal() or int(found) > FORMAT:
+        raise EveryframeError(
+            f"{name} is in format {found:.32}, and this everyframe reads up to format {FORMAT}; upgrade everyframe"
+        )
+    return int(found)
+
+
+def _lock(connection: "Connection") -> None:
+    """Until the commit, no other process migrates."""
+    from sqlalchemy.exc import OperationalError
+
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
+        return
+    deadline = time.monotonic() + limits.MAX_LOCK_WAIT_SECONDS
+    while True:
+        try:
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL").close()
+            break
+        except OperationalError as error:
+            # This is the one statement for which SQLite does not wait its turn.
+            if "locked" not in str(error.orig) or time.monotonic() > deadline:
+                raise
+            time.sleep(0.05)
+    connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+
+def _migrate(connection: "Connection") -> None:
+    from alembic import command, config
+
+    settings = config.Config(attributes={"connection": connection})
+    settings.set_main_option("script_location", "everyframe.jobs.store:migrations")
+    command.upgrade(settings, "head")
