@@ -1,0 +1,1 @@
+"""The ways in, each derived from the command registry."""

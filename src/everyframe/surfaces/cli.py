@@ -1,0 +1,138 @@
+"""The `everyframe` command."""
+
+import gc
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NoReturn
+
+from everyframe.core.cores import ONE_THREAD_EACH
+from everyframe.core.errors import ArgumentError, EveryframeError, describe, suggest
+from everyframe.core.version import __version__
+from everyframe.reports.inert import for_a_log, printable
+
+
+def main(*first_words: str) -> NoReturn:
+    for variable, value in ONE_THREAD_EACH.items():
+        os.environ.setdefault(variable, value)
+    # So that a CI job's time limit, like Ctrl-C, removes half-written outputs.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
+        # And so that closing the terminal leaves no recorder running.
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    # Start-up makes many objects and no garbage. Searching them is a fifth of the time of a cached answer.
+    gc.disable()
+    code = run([*first_words, *sys.argv[1:]])
+    gc.freeze()
+    # Python would flush again as it ends, and exit 120 at a closed pipe or a full disk.
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    sys.exit(code)
+
+
+def mcp_main() -> NoReturn:
+    main("mcp")
+
+
+def run(words: Sequence[str]) -> int:
+    """Prints the answer or the error, and returns the exit code."""
+    try:
+        return _run(words)
+    except KeyboardInterrupt:
+        return _complain("interrupted")
+    except BrokenPipeError:
+        return 2
+    except Exception as error:
+        return _complain(describe(error))
+
+
+def _run(words: Sequence[str]) -> int:
+    # Imported here, so that a broken installation exits 2 like any other error.
+    from cyclopts import App, CycloptsError
+
+    from everyframe.commands import _registry as registry
+    from everyframe.surfaces.cli_arguments import (
+        OUTPUT,
+        as_typed,
+        given,
+        limits_given,
+        misuse,
+        stand_in,
+        typed_name,
+        without_values,
+    )
+    from everyframe.surfaces.printing import printed
+    from everyframe.surfaces.progress_bar import progress_bar
+    from everyframe.surfaces.utilities import UTILITIES, utility
+
+    if words and words[0] in UTILITIES:
+        title = f"everyframe {words[0]}"
+        server = App(title, default_command=utility(words[0]), version_flags=(), result_action="return_none")
+        server["--help"].group = "Parameters"
+        _end_start_up()
+        try:
+            server(words[1:], print_error=False, exit_on_error=False)
+        except CycloptsError as error:
+            raise EveryframeError(f"{error} See `{title} --help`.") from None
+        return 0
+
+    typed = {typed_name(name): name for name in registry.names()}
+    name = next((name for name in typed if list(words[: len(name.split())]) == name.split()), None)
+    if name is None:
+        if words and words[0] not in ("-h", "--help", "--version"):
+            raise EveryframeError(f"unknown command {words[0]!r}; {suggest(words[0], [*typed, *UTILITIES])}")
+        if words and words[0] == "--version":
+            print(__version__, flush=True)
+        else:
+            from everyframe.surfaces.overview import print_overview
+
+            print_overview()
+        return 0 if words else 2
+
+    command = registry.load(typed[name])
+    function = stand_in(command)
+    parser = App(f"everyframe {name}", default_command=function, version_flags=())
+    parser["--help"].group = OUTPUT
+    try:
+        chosen, bound, _ = parser.parse_args(words[len(name.split()) :], print_error=False, exit_on_error=False)
+    except CycloptsError as error:
+        problem = without_values(command, words) if command.takes_secrets else misuse(error)
+        raise EveryframeError(f"{problem} See `everyframe {name} --help`.") from None
+    if chosen is not function:
+        chosen(*bound.args, **bound.kwargs)
+        return 0
+    arguments = given(command, bound.arguments)
+    full, strict = arguments.pop("full", False), arguments.pop("strict", False)
+    form = arguments.pop("format", "json")
+    _end_start_up()
+    try:
+        with progress_bar():
+            result = command.run(arguments)
+    except ArgumentError as error:
+        raise EveryframeError(f"{as_typed(command, error.argument)}: {error.problem}") from None
+    if form == "text":
+        from everyframe.surfaces.summary import summary
+        from everyframe.surfaces.terminal import print_lines
+
+        print_lines(summary(result, full=full, limits=limits_given(command, arguments)))
+    else:
+        sys.stdout.buffer.write(f"{printed(result, full=full)}\n".encode())
+        sys.stdout.buffer.flush()
+    return result.exit_code(strict=strict)
+
+
+def _end_start_up() -> None:
+    if not gc.isenabled():
+        gc.freeze()
+        gc.enable()
+
+
+def _complain(message: str) -> int:
+    with suppress(OSError):
+        print(for_a_log(f"everyframe: {printable(message)}"), file=sys.stderr)
+    return 2

@@ -1,0 +1,1 @@
+"""The dashboard: one page of plots, drawn on the server as SVG."""

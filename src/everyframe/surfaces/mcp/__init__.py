@@ -1,0 +1,1 @@
+"""Every command as a tool of the Model Context Protocol."""

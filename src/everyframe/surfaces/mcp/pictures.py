@@ -1,0 +1,51 @@
+"""The pictures that a call wrote, in a size that a model can take in."""
+
+from base64 import b64encode
+from collections.abc import Iterable, Iterator
+from io import BytesIO
+from pathlib import Path
+
+from mcp.types import ImageContent, TextContent
+from PIL import Image
+
+from everyframe.core import limits
+
+_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp")
+
+
+def picture_blocks(written: Iterable[Path]) -> Iterator[TextContent | ImageContent]:
+    """Each picture follows a line that names its file, and gives the scale if it was shrunk."""
+    paths = [path for path in dict.fromkeys(written) if path.suffix.lower() in _SUFFIXES]
+    shown, rest = paths[: limits.MAX_MCP_IMAGES], paths[limits.MAX_MCP_IMAGES :]
+    for path in shown:
+        try:
+            with Image.open(path) as whole:
+                picture = whole.convert("RGB")
+        except (OSError, Image.DecompressionBombError):
+            # The command's answer stands, even if it was told to write a page under a picture's name.
+            yield _line(f"{path} was written, but cannot be shown")
+            continue
+        content, kind = _fitted(picture, limits.MAX_MCP_IMAGE_BYTES // len(shown))
+        shrunk = f", shown at {picture.width}x{picture.height}" if picture.size != whole.size else ""
+        yield _line(f"{path}, {whole.width}x{whole.height}{shrunk}")
+        yield ImageContent(type="image", data=b64encode(content).decode(), mime_type=f"image/{kind}")
+    if rest:
+        yield _line(f"{len(rest)} more written and not shown, starting with {rest[0]}")
+
+
+def _line(text: str) -> TextContent:
+    # A file's name need not be valid Unicode, but a message must be.
+    return TextContent(type="text", text=text.encode(errors="replace").decode())
+
+
+def _fitted(picture: Image.Image, budget: int) -> tuple[bytes, str]:
+    """Lossless where that fits, as screens mostly do. The picture is shrunk in place."""
+    side = min(max(picture.size), limits.MAX_MCP_IMAGE_SIDE)
+    while True:
+        picture.thumbnail((side, side), Image.Resampling.LANCZOS)
+        for kind in ("png", "jpeg"):
+            content = BytesIO()
+            picture.save(content, kind, quality=85)
+            if content.tell() <= budget:
+                return content.getvalue(), kind
+        side = side * 4 // 5

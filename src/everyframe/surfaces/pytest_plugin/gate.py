@@ -1,0 +1,191 @@
+"""Checks each test's recordings as its fixtures close them, and fails the test itself.
+
+A video is finished only in the test's teardown, so the report of the test's call is held back until then.
+"""
+
+import inspect
+import warnings
+from collections.abc import Generator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pytest
+from _pytest.runner import runtestprotocol
+
+from everyframe.core.errors import EveryframeError
+from everyframe.reports.assertion import VideoWarning
+from everyframe.rules.base import Rule
+from everyframe.rules.in_python import rule_of
+from everyframe.rules.loading import load_rules
+from everyframe.surfaces.pytest_plugin.recorder import Opening, intercept
+from everyframe.surfaces.pytest_plugin.watch import NO_RECORDING, Judgement, Watch, folder_name
+
+_NAME = "everyframe-gate"
+_STRICT_XPASS = "[XPASS(strict)] "
+
+
+class Gate:
+    @classmethod
+    def start(cls, config: pytest.Config, files: list[Path]) -> None:
+        if config.pluginmanager.has_plugin(_NAME):
+            return
+        if config.getoption("--video", None) is None:
+            raise pytest.UsageError("everyframe checks the recordings of pytest-playwright; pip install it")
+        try:
+            config.pluginmanager.register(cls(files), _NAME)
+        except EveryframeError as error:
+            raise pytest.UsageError(f"everyframe: {error}") from None
+
+    def __init__(self, files: list[Path]) -> None:
+        self._load = cache(load_rules)
+        self._for_all = [rule for file in files for rule in self._load(file)]
+        self._watch: Watch | None = None
+        self._judgement: Judgement | None = None
+        self._call: pytest.TestReport | None = None
+        self._call_is_logged = False
+        self._opened_before_call = 0
+        self._scopes: list[str] = []
+        """Of the fixtures that are being set up."""
+
+    def _is_checked(self, item: pytest.Item) -> bool:
+        if marker := item.get_closest_marker("everyframe"):
+            return not marker.kwargs.get("skip")
+        return bool(self._for_all) and "browser" in getattr(item, "fixturenames", ())
+
+    def _rules_of(self, item: pytest.Item) -> list[Rule]:
+        rules, folder = list(self._for_all), item.path.parent
+        for marker in reversed(list(item.iter_markers("everyframe"))):
+            if marker.kwargs.keys() - {"skip"}:
+                raise EveryframeError(
+                    'the marker takes rules files and dicts, such as {"type": "no_hang"}, or skip=True'
+                )
+            for given in marker.args:
+                if isinstance(given, Mapping):
+                    rules.append(rule_of(given, "the marker", folder))
+                else:
+                    rules += self._load(folder / given if (folder / given).exists() else item.config.rootpath / given)
+        if not rules:
+            raise EveryframeError("give the marker a rules file or a rule")
+        return rules
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
+        if not self._is_checked(item):
+            return None
+        # A plugin that reruns tests has its own way to run one, and holds reports back as well.
+        plugins = item.config.pluginmanager
+        wrappers = [
+            one.plugin for one in plugins.hook.pytest_runtest_protocol.get_hookimpls() if one.wrapper or one.hookwrapper
+        ]
+        others = plugins.subset_hook_caller("pytest_runtest_protocol", [self, plugins.get_plugin("runner"), *wrappers])
+        if others(item=item, nextitem=nextitem) is None:
+            item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+            for report in runtestprotocol(item, log=False, nextitem=nextitem):
+                item.ihook.pytest_runtest_logreport(report=report)
+            item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+        return True
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, None, None]:
+        self._watch, self._judgement, self._call, self._call_is_logged, fault = None, None, None, False, None
+        try:
+            if self._is_checked(item):
+                keeps_video = item.config.getoption("--video") == "off"
+                self._watch = Watch(item.nodeid, self._rules_of(item), keeps_video=keeps_video)
+        except EveryframeError as error:
+            fault = f"everyframe: {error}"
+        yield
+        if fault:
+            pytest.fail(fault, pytrace=False)
+        self._opened_before_call = len(self._watch.contexts) if self._watch else 0
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any, request: pytest.FixtureRequest) -> Generator[None, Any, Any]:
+        if fixturedef.argname == "new_context" and (watch := self._watch):
+            # This runs after the fixture has closed its contexts, and before pytest-playwright decides what to keep.
+            request.addfinalizer(lambda: self._judge_if_closed(watch, request.node))
+        self._scopes.append(fixturedef.scope)
+        try:
+            made = yield
+        finally:
+            self._scopes.pop()
+        is_browser = fixturedef.argname == "browser" and hasattr(made, "new_context")
+        if is_browser and "new_context" not in vars(made) and not inspect.iscoroutinefunction(made.new_context):
+            intercept(made, self._opening)
+        return made
+
+    def _opening(self) -> Opening | None:
+        """A context that several tests share is no one test's recording."""
+        return self._watch.open if self._watch and set(self._scopes) <= {"function"} else None
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if report.when == "call":
+            self._call = report
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._call_is_logged |= report is self._call
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_teardown(self, item: pytest.Item) -> Generator[None, None, None]:
+        watch = self._watch
+        if watch is None:
+            return (yield)
+        try:
+            for recorded in watch.contexts[self._opened_before_call :]:
+                self._close_at_end(recorded, item)
+            yield
+            self._judge(watch, item)
+        finally:
+            self._watch = None
+            watch.clean_up()
+        if judgement := self._judgement:
+            for line in judgement.warnings:
+                warnings.warn_explicit(line, VideoWarning, str(item.path), (item.location[1] or 0) + 1)
+            if judgement.failures and self._call_is_logged:
+                pytest.fail("\n\n".join(judgement.failures), pytrace=False)
+            if judgement.doubts:
+                pytest.fail("everyframe could not check the test: " + "\n".join(judgement.doubts), pytrace=False)
+        return None
+
+    def _close_at_end(self, recorded: Any, item: pytest.Item) -> None:
+        """A test that opens a context on the browser itself often leaves it open."""
+        item.addfinalizer(lambda: recorded.is_closed or recorded.context.close())
+
+    def _judge_if_closed(self, watch: Watch, item: pytest.Item) -> None:
+        if all(context.is_closed for context in watch.contexts):
+            self._judge(watch, item)
+
+    def _judge(self, watch: Watch, item: pytest.Item) -> None:
+        """A test that has failed already, or was skipped, is left as it is."""
+        call = self._call
+        if self._judgement or call is None or not (call.passed or str(call.longrepr).startswith(_STRICT_XPASS)):
+            return
+        if not watch.contexts and not item.get_closest_marker("everyframe"):
+            # Rules for the whole run should not break a suite in which some tests share a page.
+            self._judgement = Judgement(warnings=[f"everyframe did not check the test: {NO_RECORDING}"])
+            return
+        self._judgement = judgement = watch.judge(self._evidence_folder(item))
+        item.user_properties += [(f"everyframe_{what.lower()}", path) for what, path in judgement.evidence]
+        if judgement.failures and not self._call_is_logged:
+            if call.failed:
+                call.wasxfail = str(call.longrepr).removeprefix(_STRICT_XPASS)
+            call.outcome = "skipped" if hasattr(call, "wasxfail") else "failed"
+            call.longrepr = _as_failure("\n\n".join(judgement.failures), item)
+            call.user_properties = list(item.user_properties)
+
+    def _evidence_folder(self, item: pytest.Item) -> Path:
+        """Where pytest-playwright keeps the test's other files."""
+        known = (getattr(item, "funcargs", None) or {}).get("output_path")
+        return Path(known or Path(item.config.getoption("--output")).absolute() / folder_name(item.nodeid))
+
+
+def _as_failure(text: str, item: pytest.Item) -> Any:
+    """In the form from which pytest takes the line for its summary, and JUnit its message."""
+    try:
+        pytest.fail(text, pytrace=False)
+    except pytest.fail.Exception:
+        return item.repr_failure(pytest.ExceptionInfo.from_current())

@@ -1,0 +1,135 @@
+"""Has Playwright record one test's pages legibly, and keeps copies of the videos and traces.
+
+Playwright is not imported: its objects come from the test's own fixtures.
+"""
+
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from everyframe.capture.trace_log import read_log
+
+Opening = Callable[[Callable[..., Any], dict[str, Any]], Any]
+"""Makes a context, from Playwright's own way and the options."""
+
+_DEFAULT_VIEWPORT = {"width": 1280, "height": 720}
+# A page that is closed at once loses its last state, and so does one whose last two paints share a frame of the video.
+_REPAINT = "() => { document.documentElement.animate({opacity: [1, 0.999]}, 150); return true }"
+_REPAINT_MS = 250
+_PATIENCE_MS = 2000
+
+
+@dataclass(frozen=True)
+class Take:
+    """The recording of one page."""
+
+    video: Path
+    trace: Path | None
+
+
+class RecordedContext:
+    """A browser context, whose closing and tracing pass through here."""
+
+    def __init__(self, context: Any, folder: Path, *, needs_trace: bool) -> None:
+        self.context, self.is_closed = context, False
+        self._folder, self._pages = folder, list[Any]()
+        self._trace = folder / "trace.zip"
+        self._close, self._start, self._stop = context.close, context.tracing.start, context.tracing.stop
+        self._is_tracing = self._is_own_trace = needs_trace
+        if needs_trace:
+            self._start(screenshots=True)
+        context.on("page", self._opened)
+        context.close, context.tracing.start, context.tracing.stop = self._closing, self._starting, self._stopping
+
+    def _opened(self, page: Any) -> None:
+        self._pages.append(page)
+        close = page.close
+
+        def closing(**options: Any) -> None:
+            _repaint(page)
+            close(**options)
+
+        page.close = closing
+
+    def _starting(self, **options: Any) -> None:
+        """There can be only one trace at a time, so the test's own takes the place of this one."""
+        if self._is_own_trace:
+            self._stop()
+        self._is_tracing, self._is_own_trace = True, False
+        self._start(**options)
+
+    def _stopping(self, *, path: str | Path | None = None) -> None:
+        was_tracing, self._is_tracing, self._is_own_trace = self._is_tracing, False, False
+        self._stop(path=path or (self._trace if was_tracing else None))
+        if path and was_tracing:
+            shutil.copyfile(path, self._trace)
+
+    def _closing(self, **options: Any) -> None:
+        if not self.is_closed:
+            if self._is_tracing:
+                with suppress(Exception):
+                    self._stopping()
+            for page in self._pages:
+                _repaint(page)
+        self.is_closed = True
+        self._close(**options)
+
+    def takes(self) -> list[Take]:
+        """Once the context is closed. Playwright has no video of a page that never painted."""
+        takes, traced = [], self._traced_page()
+        for place, page in enumerate(self._pages):
+            video = self._folder / f"page-{place + 1}.webm"
+            with suppress(Exception):
+                page.video.save_as(video)
+            if video.exists() and video.stat().st_size:
+                takes.append(Take(video, self._trace if place == traced else None))
+        return takes
+
+    def _traced_page(self) -> int | None:
+        """A trace's steps are on the clock of the page that painted most."""
+        if not self._trace.exists():
+            return None
+        if len(self._pages) == 1:
+            return 0
+        log = read_log(self._trace)
+        opened = list(log.openings)
+        return next((opened.index(page) for page, _ in log.frame_counts.most_common(1) if page in opened), None)
+
+
+def _repaint(page: Any) -> None:
+    # The page may have crashed, hung or gone, which is for the test to report.
+    with suppress(Exception):
+        if not page.is_closed():
+            page.wait_for_function(_REPAINT, timeout=_PATIENCE_MS)
+            page.wait_for_timeout(_REPAINT_MS)
+
+
+def recording_options(options: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Left to itself, Playwright shrinks a video to 800 pixels, at which small text cannot be read."""
+    viewport = options.get("viewport") or _DEFAULT_VIEWPORT
+    size = {side: viewport[side] + viewport[side] % 2 for side in _DEFAULT_VIEWPORT}
+    return options | {
+        "record_video_dir": options.get("record_video_dir") or folder,
+        "record_video_size": options.get("record_video_size") or size,
+    }
+
+
+def intercept(browser: Any, current: Callable[[], Opening | None]) -> None:
+    """From now on, whenever `current` gives a way to open a context, the browser's contexts are made with it."""
+    new_context, new_page = browser.new_context, browser.new_page
+
+    def context(**options: Any) -> Any:
+        return opening(new_context, options) if (opening := current()) else new_context(**options)
+
+    def page(**options: Any) -> Any:
+        if current() is None:
+            return new_page(**options)
+        # As in Playwright's own way, the page takes its context with it.
+        page = context(**options).new_page()
+        page.close = lambda *, reason=None, **_: page.context.close(reason=reason)
+        return page
+
+    browser.new_context, browser.new_page = context, page

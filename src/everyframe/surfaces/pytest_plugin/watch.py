@@ -1,0 +1,111 @@
+"""One test's recordings, and what its rules make of them."""
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from everyframe.core.errors import EveryframeError, describe
+from everyframe.core.result import Outcome
+from everyframe.reports.assertion import failure_text, lines_for, write_evidence
+from everyframe.rules.base import Rule
+from everyframe.rules.checking import Examination, examine
+from everyframe.surfaces.pytest_plugin.recorder import RecordedContext, Take, recording_options
+
+NO_RECORDING = (
+    "there is no finished recording to check; open pages with the `page`, `context` or `new_context` fixture, "
+    "in a context that closes when the test ends"
+)
+
+
+@dataclass
+class Judgement:
+    failures: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+    """Why a check could not be made."""
+    warnings: list[str] = field(default_factory=list)
+    evidence: list[tuple[str, str]] = field(default_factory=list)
+
+
+class Watch:
+    def __init__(self, name: str, rules: list[Rule], *, keeps_video: bool) -> None:
+        self.name, self.rules, self.contexts = name, rules, list[RecordedContext]()
+        self._keeps_video = keeps_video
+        self._folder = Path(tempfile.mkdtemp(prefix="everyframe-"))
+
+    def open(self, new_context: Callable[..., Any], options: dict[str, Any]) -> Any:
+        folder = self._folder / str(len(self.contexts))
+        folder.mkdir(exist_ok=True)
+        context = new_context(**recording_options(options, folder))
+        needs_trace = any(rule.needs_trace for rule in self.rules)
+        self.contexts.append(RecordedContext(context, folder, needs_trace=needs_trace))
+        return context
+
+    def clean_up(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def judge(self, evidence: Path) -> Judgement:
+        judgement, examined = Judgement(), []
+        try:
+            takes = [take for context in self.contexts if context.is_closed for take in context.takes()]
+        except EveryframeError as error:
+            return Judgement(doubts=[str(error)])
+        if not takes or not all(context.is_closed for context in self.contexts):
+            judgement.doubts.append(NO_RECORDING)
+        for number, take in enumerate(takes, 1):
+            try:
+                examined.append((number, take, examine(take.video, self.rules, trace=take.trace)))
+            except Exception as error:
+                judgement.doubts.append(describe(error).replace(str(take.video), f"recording {number}"))
+        for number, take, examination in self._excusing(examined, is_whole=len(examined) == len(takes)):
+            self._report(take, examination, judgement, evidence, f"-{number}" * (len(takes) > 1))
+        return judgement
+
+    def _excusing(
+        self, examined: list[tuple[int, Take, Examination]], *, is_whole: bool
+    ) -> list[tuple[int, Take, Examination]]:
+        """What must be shown need be shown on only one of the pages, and is judged on the one that comes nearest."""
+
+        def merit(examination: Examination, place: int) -> tuple[bool, bool, bool, float]:
+            result, is_traced = examination.checked.rules[place], examination.trace is not None
+            is_seen = result.detail.get("reason") != "never visible"
+            likeness = result.detail.get("nearest", {}).get("similarity", 0)
+            return result.outcome is Outcome.PASS, is_traced or not self.rules[place].needs_trace, is_seen, likeness
+
+        judged_on = {
+            place: max(examined, key=lambda entry: merit(entry[2], place))[2]
+            for place, rule in enumerate(self.rules)
+            if rule.expects and examined
+        }
+        kept = []
+        for number, take, examination in examined:
+            rules = [
+                rule
+                for place, rule in enumerate(self.rules)
+                # It may have been on a page that could not be read.
+                if not rule.expects or (is_whole and judged_on[place] is examination)
+            ]
+            fewer = examination if len(rules) == len(self.rules) else examine(take.video, rules, trace=take.trace)
+            kept.append((number, take, fewer))
+        return kept
+
+    def _report(self, take: Take, examination: Examination, judgement: Judgement, folder: Path, mark: str) -> None:
+        checked = examination.checked
+        judgement.warnings += lines_for(checked, Outcome.FLAGGED)
+        if checked.outcome is Outcome.INCONCLUSIVE:
+            judgement.doubts += lines_for(checked, Outcome.INCONCLUSIVE)
+        if checked.outcome is Outcome.FAIL:
+            evidence = write_evidence(examination, folder / f"everyframe{mark}", self.name)
+            video = folder / f"video{mark}.webm"
+            if self._keeps_video and folder.is_dir():
+                shutil.copyfile(take.video, video)
+            judgement.failures.append(failure_text(os.fspath(video), checked, evidence))
+            judgement.evidence += [(what, evidence[what]) for what in ("Frame", "Report") if what in evidence]
+
+
+def folder_name(test_id: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]+", "-", test_id).strip("-").lower()[-200:]
