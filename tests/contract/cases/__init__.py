@@ -1,0 +1,1 @@
+"""One module to a command. Each holds `CASES`, a list of `Case`."""

@@ -1,0 +1,4 @@
+from support.browser import chromium
+from support.pages import visit
+
+__all__ = ["chromium", "visit"]

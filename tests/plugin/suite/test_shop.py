@@ -1,0 +1,89 @@
+"""Every assertion on the DOM holds, but in `test_already_red`."""
+
+import pytest
+from playwright.sync_api import expect
+
+
+def pay(page, address):
+    page.goto(address)
+    page.get_by_role("button", name="Pay").click()
+    expect(page.get_by_text("Order confirmed")).to_be_visible(timeout=60_000)
+    expect(page.get_by_role("alert")).to_be_hidden()
+
+
+def test_flashing(page, shop):
+    pay(page, shop + "#declined")
+
+
+def test_healthy(page, shop):
+    pay(page, shop)
+
+
+@pytest.mark.everyframe("rules.yaml")
+def test_marked(page, shop):
+    page.goto(shop)
+
+
+@pytest.mark.everyframe({"type": "text_within", "text": "Order confirmed", "of_step": "click", "seconds": 60})
+def test_step(page, shop):
+    pay(page, shop)
+
+
+def test_two_pages(context, shop):
+    context.new_page().goto(shop)
+    pay(context.new_page(), shop)
+
+
+def test_own_context(browser, browser_context_args, shop):
+    browser.new_context(**browser_context_args).new_page().goto(shop)
+
+
+def test_own_page(browser, browser_context_args, shop):
+    page = browser.new_page(**browser_context_args)
+    page.goto(shop)
+    page.close()
+    assert not browser.contexts
+
+
+@pytest.fixture(scope="module")
+def shared_page(browser):
+    with browser.new_page() as page:
+        yield page
+
+
+def test_shared(shared_page, shop):
+    shared_page.goto(shop)
+
+
+@pytest.mark.everyframe({"type": "expect_text", "text": "Free delivery", "severity": "warn"})
+def test_warned(page, shop):
+    pay(page, shop)
+
+
+@pytest.mark.xfail(strict=True, reason="known")
+def test_known(page, shop):
+    page.goto(shop)
+
+
+@pytest.mark.everyframe(skip=True)
+def test_exempt(page, shop):
+    page.goto(shop)
+
+
+def test_already_red(page, shop):
+    page.goto(shop)
+    assert page.title() == "Shop"
+
+
+@pytest.mark.everyframe({"type": "expect_txt"})
+def test_misspelt():
+    pass
+
+
+@pytest.mark.everyframe("rules.yaml")
+def test_no_page():
+    pass
+
+
+def test_no_browser():
+    pass

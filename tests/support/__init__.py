@@ -1,0 +1,1 @@
+"""Tools for making media and running the installed command."""

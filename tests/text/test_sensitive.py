@@ -1,0 +1,121 @@
+import pytest
+
+from everyframe import Box, EveryframeError, Span
+from everyframe.core import limits
+from everyframe.measures.sensitive.builtin import builtin_matcher
+from everyframe.measures.sensitive.matchers import expression, literal
+from everyframe.measures.sensitive.search import find_hits
+from everyframe.measures.text.index import TextIndex, Track
+
+# Put together here, so that no scanner takes this file for a leak.
+RANDOM = "R7kq2ZpX9mWc4TnB8vYd"
+
+
+def found(matcher, *lines):
+    """The parts that match, where the lines are set one under another. A line may come with its own place."""
+    tracks = []
+    for row, line in enumerate(lines):
+        text, x, y = line if isinstance(line, tuple) else (line, 10, 20 * row)
+        places = [(0.0, Box(x, y, 8 * len(text), 14))]
+        tracks.append(Track(text=text, confidence=1, span=Span(0, 1), places=places))
+    return [hit.track.text[slice(*hit.part)] for hit in find_hits(TextIndex(tracks=tracks), [matcher])]
+
+
+@pytest.mark.parametrize(
+    ("kind", "before", "match"),
+    [
+        ("secrets", "key ", "AKIA" + "J7QX2MZP9WC4TNB8"),
+        ("secrets", "", "ghp_" + RANDOM),
+        ("secrets", "underscores lost: ", "sk live " + RANDOM),
+        ("secrets", "", "sk-" + "proj-" + RANDOM),
+        ("secrets", "", "xoxb-" + "1234567890-" + RANDOM),
+        ("secrets", "jwt ", "eyJ" + f"{RANDOM}.{RANDOM}.{RANDOM}"),
+        ("secrets", "a space added: ", f"ghp_{RANDOM} 3HsJ6gFa"),
+        ("secrets", "DB_PASSWORD=", "hunter2!"),
+        ("secrets", "Authorization: Bearer ", "abcdef0123456789"),
+        ("secrets", "no name ", RANDOM + "3HsJ6gFa5LeU"),
+        ("emails", "To: ", "mara.quist+shop@mail.example.co.uk"),
+        ("emails", "", "mara @example. com"),
+        ("cards", "Visa ", "4242 4242 4242 4242"),
+        ("cards", "one digit misread ", "4242-4242-4242-4243"),
+        ("cards", "Amex ", "3782 822463 10005"),
+        ("cards", "row 12 ", "5555555555554444"),
+    ],
+)
+def test_builtins_find(kind, before, match):
+    assert found(builtin_matcher(kind), before + match) == [match]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Password: ••••••••",
+        "Password: required",
+        "Forgot your password?",
+        "task-management-for-small-teams",
+        "commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
+        "id 123e4567-e89b-12d3-a456-426614174000",
+        "src/components/CheckoutForm2/useShippingAddress",
+        "AbstractSingletonProxyFactoryBean2",
+        "Order 4242424242424241",
+        "at 1700000000004 ms on 2024-05-17",
+        "Call +44 20 7946 0958",
+        "@mara said so, in react@18.2.0",
+    ],
+)
+def test_builtins_leave(line):
+    assert not [kind for kind in ("secrets", "emails", "cards") if found(builtin_matcher(kind), line)]
+
+
+def test_a_password_in_an_address():
+    assert found(builtin_matcher("secrets"), "postgres://app:s3cr3t@db/shop") == ["s3cr3t"]
+
+
+def test_a_match_may_wrap_between_words_or_inside_one():
+    assert found(builtin_matcher("cards"), "Card 4242 4242", "4242 4242 on file") == ["4242 4242", "4242 4242"]
+    assert found(builtin_matcher("emails"), "Write to mara.quist@exa", "mple.org now") == ["mara.quist@exa", "mple.org"]
+    assert found(literal("", "Mara Quist"), "Signed in as Mara", "Quist today") == ["Mara", "Quist"]
+
+
+def test_a_cell_wraps_beside_its_neighbour_and_a_value_follows_its_label():
+    cells = ("mara.quist@exa", 10, 0), ("Admin", 150, 0), ("mple.org", 10, 18)
+    assert found(builtin_matcher("emails"), *cells) == ["mara.quist@exa", "mple.org"]
+    assert found(builtin_matcher("secrets"), ("Password:", 10, 0), ("hunter2", 110, 0)) == ["hunter2"]
+
+
+def test_the_words_around_a_whole_match_are_not_taken_for_part_of_it():
+    lines = "Please send your questions to", "mara.quist@example.org", "Thanks again"
+    assert found(builtin_matcher("emails"), *lines) == ["mara.quist@example.org"]
+
+
+def test_an_address_that_is_half_typed_does_not_run_on_into_the_next_sentence():
+    assert not found(builtin_matcher("emails"), "Email mara.quist@example.", "Row 1 is free")
+
+
+def test_lines_far_apart_do_not_join():
+    assert not found(literal("", "Mara Quist"), ("Mara", 10, 0), ("Quist", 10, 200))
+
+
+@pytest.mark.parametrize(
+    "seen",
+    [
+        "TANGERINE-harbour-1017",
+        "tangerine - Harb0ur-l0I7",
+        "tangerine-Harbcur-1017",
+        "tangerine-Harb",
+        "ine-Harbour-1017",
+    ],
+)
+def test_a_text_matches_when_misread_or_cut_off(seen):
+    assert found(literal("", "tangerine-Harbour-1017"), seen) == [seen]
+
+
+def test_a_short_text_must_be_exact_however_it_was_typed():
+    assert not found(literal("", "INV-7301"), "INV-7302")
+    assert found(literal("", "Jose\u0301"), "Hi Jos\u00e9!") == ["Jos\u00e9"]
+
+
+def test_a_pattern_that_runs_away_is_stopped(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_PATTERN_SECONDS", 0.05)
+    with pytest.raises(EveryframeError, match="pattern 1 took over"):
+        found(expression("pattern 1", r"(a|aa)+$"), "a" * 80 + "!")
