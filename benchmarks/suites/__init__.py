@@ -1,0 +1,1 @@
+"""One benchmark to a module."""

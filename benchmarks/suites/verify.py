@@ -1,0 +1,33 @@
+"""`verify` should cost a few times the decoding of its source, and its memory should not grow with length."""
+
+import math
+from pathlib import Path
+
+from footage import capture
+from harness import Bench
+from support.media import tone, write_video
+
+from everyframe.media.reader import reading
+
+
+def _panning_crop(bench: Bench, seconds: int, width: int) -> Path:
+    def write(path: Path) -> None:
+        with reading(capture(bench, seconds)) as reader:
+            lefts = (
+                (frame, round((1920 - width) / 4 * (1 + math.sin(frame.time_s / 2))) * 2) for frame in reader.frames()
+            )
+            pictures = (frame.rgb()[:, x : x + width] for frame, x in lefts)
+            write_video(path, pictures, fps=60, sound=tone(seconds))
+
+    return bench.media(f"crop-{width}-{seconds}s.mp4", write)
+
+
+def run(bench: Bench) -> None:
+    source, tall, square = capture(bench), _panning_crop(bench, 30, 608), _panning_crop(bench, 30, 1080)
+    decoding, verify = bench.decoding(source), bench.everyframe("verify", source, tall)
+    bench.show("Decoding 30 s of 1080p60", decoding)
+    bench.show("`verify`, a panning 9:16 crop", verify, {"decoding": decoding.wall_s})
+    both = bench.everyframe("verify", source, tall, square, runs=1)
+    bench.show("`verify`, that and a 1:1 crop", both, {"decoding": decoding.wall_s})
+    shorter = bench.everyframe("verify", capture(bench, 5), _panning_crop(bench, 5, 608))
+    bench.show("`verify`, the 9:16 crop of 5 s", shorter, {"30 s": verify.wall_s})
