@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from everyframe.core import limits
 from everyframe.core.errors import EveryframeError
@@ -18,7 +18,7 @@ _SNAPSHOT = re.compile(rb'\{"type":"(frame|resource)-snapshot"')
 
 
 def events(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each event, with the name of the member that holds it. A member's last line may be cut off by a crash."""
+    """Each event, with the name of the member that holds it."""
     with _opened(path) as archive:
         members = [member for member in archive.infolist() if _is_trace(member.filename)]
         if not members:
@@ -26,22 +26,8 @@ def events(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
         _require_within_limit(path, members)
         for member in sorted(members, key=lambda member: member.filename):
             with archive.open(member) as file:
-                lines = iter(lambda: file.readline(limits.MAX_TRACE_LINE_BYTES + 1), b"")
-                for number, line in enumerate(lines, 1):
-                    if len(line) > limits.MAX_TRACE_LINE_BYTES:
-                        raise EveryframeError(f"{path} has an event over the limit of {len(line) - 1:,} bytes")
-                    if not line.strip() or _SNAPSHOT.match(line):
-                        continue
-                    try:
-                        event = json.loads(line)
-                    except (ValueError, RecursionError):
-                        if not line.endswith(b"\n"):
-                            continue
-                        raise EveryframeError(
-                            f"{path} is damaged: line {number} of {member.filename} is not JSON; record it again"
-                        ) from None
-                    if isinstance(event, dict):
-                        yield member.filename, event
+                for event in _events_in(file, path, member.filename):
+                    yield member.filename, event
 
 
 def extract(path: Path, name: str, target: Path) -> None:
@@ -51,6 +37,24 @@ def extract(path: Path, name: str, target: Path) -> None:
         _require_within_limit(path, [archive.getinfo(name)])
         with archive.open(name) as source, target.open("wb") as copy:
             shutil.copyfileobj(source, copy)
+
+
+def _events_in(file: IO[bytes], path: Path, name: str) -> Iterator[dict[str, Any]]:
+    """The last line may be cut off by a crash."""
+    lines = iter(lambda: file.readline(limits.MAX_TRACE_LINE_BYTES + 1), b"")
+    for number, line in enumerate(lines, 1):
+        if len(line) > limits.MAX_TRACE_LINE_BYTES:
+            raise EveryframeError(f"{path} has an event over the limit of {len(line) - 1:,} bytes")
+        if not line.strip() or _SNAPSHOT.match(line):
+            continue
+        try:
+            event = json.loads(line)
+        except (ValueError, RecursionError):
+            if not line.endswith(b"\n"):
+                continue
+            raise EveryframeError(f"{path} is damaged: line {number} of {name} is not JSON; record it again") from None
+        if isinstance(event, dict):
+            yield event
 
 
 def _is_trace(name: str) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -34,18 +34,24 @@ def find_hits(index: TextIndex, matchers: Sequence[Matcher]) -> list[Hit]:
             parts[number, matcher.name] += find(track.text)
         for block in blocks:
             lines = [tracks[number].text for number, _ in block]
-            for glue in _glues(lines, [may_split for _, may_split in block]):
-                for pieces in _over_lines(lines, glue, find("".join(map(str.__add__, lines, glue)))):
-                    # "Write to" above a whole address joins up with it, and is no part of it.
-                    is_whole = any(part in find(lines[line]) for line, part in pieces)
-                    for line, (start, stop) in pieces:
-                        if not (is_whole and len(pieces) > 1 and _is_word(lines[line][start:stop])):
-                            parts[block[line][0], matcher.name].append((start, stop))
+            for line, part in _in_block(find, lines, [may_split for _, may_split in block]):
+                parts[block[line][0], matcher.name].append(part)
     return [
         Hit(name, tracks[number], (min(start for start, _ in found), max(stop for _, stop in found)))
         for (number, name), found in sorted(parts.items())
         if found
     ]
+
+
+def _in_block(find: Callable[[str], list[Part]], lines: list[str], may_split: list[bool]) -> Iterator[tuple[int, Part]]:
+    """The pieces of what matches once the lines are joined, each with its line."""
+    for glue in _glues(lines, may_split):
+        for pieces in _over_lines(lines, glue, find("".join(map(str.__add__, lines, glue)))):
+            # "Write to" above a whole address joins up with it, and is no part of it.
+            is_whole = any(part in find(lines[line]) for line, part in pieces)
+            for line, (start, stop) in pieces:
+                if not (is_whole and len(pieces) > 1 and _is_word(lines[line][start:stop])):
+                    yield line, (start, stop)
 
 
 def _is_word(text: str) -> bool:
