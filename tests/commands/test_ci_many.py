@@ -14,6 +14,7 @@ import pytest
 from markdown_it import MarkdownIt
 from PIL import Image
 from support.media import flat, panning, write_video
+from support.needs import posix_only
 from support.traces import library_trace
 
 import everyframe
@@ -22,8 +23,6 @@ from everyframe.commands._workers import map_in_workers
 from everyframe.core import limits
 from everyframe.system.environment import usable_cores
 from everyframe.system.paths import check_readable, confine_paths, protect_inputs
-
-posix_only = pytest.mark.skipif(os.name != "posix", reason="needs links or signals")
 
 
 def touch(*names):

@@ -11,6 +11,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from support.needs import posix_only
 from support.running import PROGRAM
 
 import everyframe
@@ -24,7 +25,6 @@ from everyframe.measures.ocr.text_contrast import TextContrast
 from everyframe.measures.scanner import scan
 from everyframe.media.reader import MediaReader
 
-posix_only = pytest.mark.skipif(os.name != "posix", reason="about POSIX owners, modes or signals")
 EVERY_KIND_OF_RULE = """
 rules:
   - {type: expect_text, text: Order confirmed}

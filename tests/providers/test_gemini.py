@@ -1,7 +1,6 @@
 """The video itself: inline, uploaded, or converted first."""
 
 import json
-import os
 import signal
 import subprocess
 import tempfile
@@ -12,6 +11,7 @@ from pathlib import Path
 import pytest
 from support.media import panning, tone, write_video
 from support.model_servers import serving
+from support.needs import posix_only
 from support.running import PROGRAM
 
 import everyframe
@@ -96,7 +96,7 @@ def test_nothing_is_uploaded_if_the_question_cannot_be_paid_for(server, large):
     assert not server.api.deleted
 
 
-@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+@posix_only
 def test_an_interrupt_deletes_the_upload(server, props):
     reached, over = threading.Event(), threading.Event()
     server.script = [lambda _: (reached.set(), over.wait(120), "hang_up")[-1]]

@@ -9,6 +9,7 @@ import psycopg
 import pytest
 import sqlalchemy as sa
 from standardwebhooks import Webhook
+from support.needs import posix_only
 from support.postgres import PASSWORD
 from support.service import receiving, rows, serving, until, working
 
@@ -49,6 +50,7 @@ def announced(server, outside):
     return {(message["data"]["id"], each.headers["webhook-id"]) for message, each in signed}
 
 
+@posix_only
 def test_another_worker_finishes_the_job_of_one_that_is_frozen_or_killed(tmp_path, database, outside):
     given = {"database": database, "env": ENV}
     with ExitStack() as stack:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import socket
 from datetime import UTC, datetime, timedelta
 
@@ -176,7 +175,7 @@ def test_a_crash_costs_one_job(server, outside):
     until(lambda: outside.fetched, "the job to start")
     (runner,) = server.runners
     assert "EVERYFRAME_TOKEN" not in runner.environ()
-    runner.send_signal(signal.SIGKILL)
+    runner.kill()
     assert "crashed" in server.finished(crashing)["error"]
     assert server.finished(following)["outcome"] == "pass"
 

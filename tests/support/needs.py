@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, links, owners, terminals or shells")
+
 
 def needs(present, what):
     """Skips the test on a machine without the part, but never in CI."""

@@ -9,11 +9,10 @@ from pathlib import Path
 
 import pytest
 from support.media import flat, panning, with_text, write_video
+from support.needs import posix_only
 from support.running import PROGRAM
 
 import everyframe
-
-posix_only = pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal or signals")
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from contract.cases._history import write_history
-from support.needs import needs
+from support.needs import needs, posix_only
 from support.running import PROGRAM
 
 from everyframe.commands import _registry as registry
@@ -17,8 +17,6 @@ from everyframe.core.result import Result
 from everyframe.core.spans import Span
 from everyframe.surfaces.cli.arguments import typed_name
 from everyframe.surfaces.cli.summary import summarize
-
-posix_only = pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
 
 
 class Anything(Result, extra="allow"):

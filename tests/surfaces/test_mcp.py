@@ -1,5 +1,4 @@
 import json
-import os
 import shutil
 import signal
 import subprocess
@@ -15,6 +14,7 @@ import numpy as np
 import pytest
 from support.agent import connected, images_in, installed
 from support.media import flat, panning, write_image, write_video
+from support.needs import posix_only
 from support.running import PROGRAM
 
 import everyframe
@@ -27,7 +27,6 @@ from everyframe.surfaces.mcp.server import _cancel_at_a_signal, build_server
 from everyframe.system.paths import atomic_write, check_readable, check_readable_folder, confine_paths, write_text
 
 OUTSIDE = "outside the server's --root"
-with_links = pytest.mark.skipif(os.name != "posix", reason="making links takes special rights")
 
 
 @pytest.fixture(scope="module")
@@ -86,7 +85,7 @@ def test_a_root_that_is_no_folder_stops_the_server(cli):
     assert "--alow-exec" in cli.here("mcp", "--alow-exec").error
 
 
-@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+@posix_only
 @pytest.mark.parametrize("ending", [None, signal.SIGTERM])
 def test_the_server_ends_with_its_input_or_at_a_signal(ending):
     with subprocess.Popen([PROGRAM, "mcp"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as server:
@@ -270,7 +269,7 @@ def test_the_root_holds_for_a_file_named_in_rules(agent, root, monkeypatch):
     assert agent.call("ci", path="clip.mp4", rules="rules.yaml").structured_content["outcome"] == "pass"
 
 
-@with_links
+@posix_only
 def test_links_are_judged_by_where_they_lead(agent, root):
     Path("elsewhere").mkdir()
     for link, target in {"door": "../elsewhere", "loop": "loop", "inner.mp4": "clip.mp4", "../alias": "root"}.items():

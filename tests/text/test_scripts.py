@@ -138,7 +138,7 @@ def test_a_cached_answer_loads_no_reader():
     video = recording("cyrillic")
     everyframe.when(video, "Заказ")
     code = "import sys, everyframe; print(everyframe.when(*sys.argv[1:]).outcome, *sys.modules)"
-    code += "; print(open('/proc/self/maps').read())"
+    code += "; print(open('/proc/self/maps').read())" * (sys.platform == "linux")
     said = subprocess.run([sys.executable, "-c", code, video, "Заказ"], capture_output=True, text=True, check=True)
     assert {"pass", "numpy", "av", "onnxruntime"} & set(said.stdout.split()) == {"pass"}
     assert "libtesseract" not in said.stdout
