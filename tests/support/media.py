@@ -49,6 +49,16 @@ def write_image(path, picture):
     return Path(path)
 
 
+def _frames(pictures, pix_fmt):
+    """A picture that is held is converted once, which halves the cost of recording a still page."""
+    reformatter, held, frame = av.video.reformatter.VideoReformatter(), None, None
+    for picture in pictures:
+        if picture is not held:
+            rgb = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24")
+            held, frame = picture, reformatter.reformat(rgb, format=pix_fmt)
+        yield frame
+
+
 def write_video(
     path,
     pictures,
@@ -81,8 +91,7 @@ def write_video(
             None if sound is None else container.add_stream("libopus" if "vp" in codec else "aac", RATE, layout=layout)
         )
         stamps = (round(time / tick) for time in times) if times else count()
-        for picture, stamp in zip(chain([first], pictures), stamps, strict=False):
-            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24")
+        for frame, stamp in zip(_frames(chain([first], pictures), pix_fmt), stamps, strict=False):
             frame.pts, frame.time_base = stamp, tick
             container.mux(video.encode(frame))
         container.mux(video.encode())
