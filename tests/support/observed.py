@@ -208,7 +208,9 @@ def finding_kinds():
     yield from kinds("report", everyframe.report(cut_short).findings)
     for colour in (255, (255, 0, 0)):
         for frames_each, frames in ((2, 30), (5, 150)):
-            yield from kinds("flashes", everyframe.flashes(write_strobe("s.mp4", colour, frames_each, frames)).findings)
+            strobe = write_strobe("strobe.mp4", colour, frames_each, frames)
+            for standard in ("broadcast", "wcag"):
+                yield from kinds("flashes", everyframe.flashes(strobe, standard=standard).findings)
 
     cat, cup, person = (stage((subject, 320)) for subject in ("cat", "cup", "person"))
     take = write_video("take.mp4", [faults.blend(cat, cup, at / 8) for at in range(9)] + [person] * 8, fps=10)

@@ -45,7 +45,7 @@ class CaptionsResult(MeasuredResult, Captions, JobResult):
         return self._thumbnail_at_finding(arguments["path"], self.findings)
 
 
-@command(Category.GATE, "short.mp4 --subtitles short.srt --burned --safe-area vertical")
+@command(Category.GATE, "captioned.mp4 --subtitles master.srt --burned --safe-area vertical")
 def captions(
     path: InputFile,
     *,
@@ -77,13 +77,13 @@ def captions(
         subtitles: An SRT, WebVTT or ASS file. Without it, the video's own track is checked.
         track: Which track: its number or language, as `probe` lists them.
         encoding: The file's encoding, such as `cp1250`. Otherwise it is told from the content.
-        voice: Time the cues against the voice. Turn it off if nobody speaks.
+        voice: Time the cues against the voice, which only works if somebody speaks.
         model: Also check the words with this Whisper model: a size such as `small`, a folder, or an id on disk.
         language: The code of the language, such as `en` or `ru`. Otherwise it is told from the speech and the cues.
         burned: Each cue must be in the picture: whole, on time, in its own words and legible.
         safe_area: Where burned cues must stay: `vertical`, `shorts`, `reels`, `tiktok`, `youtube-ads`, or a box in
             pixels or percentages. It implies `--burned`.
-        faces: With the `vision` extra, a burned cue may not cover a face.
+        faces: Check that no burned cue covers a face, which needs the `vision` extra.
         max_offset_s: How early or late a cue may be, against the voice.
         min_uncaptioned_s: The shortest speech that needs a cue.
         max_burned_offset_s: How early or late burned text may be, against its cue.

@@ -14,7 +14,7 @@ from itertools import accumulate, combinations, pairwise
 from rapidfuzz import fuzz
 from rapidfuzz.distance import Levenshtein
 
-from everyframe.checks.captions.cues import Cue, CueFinding, quote
+from everyframe.checks.captions.cues import Cue, CueFinding, CueFindingKind, quote
 from everyframe.checks.captions.screen_lines import ScreenLine, ScreenLines, shown_words
 from everyframe.core import Box, Severity, Span, merge_spans
 from everyframe.measures.ocr import continues_line
@@ -72,7 +72,7 @@ class BurnedCue:
             return " ".join(line.text for line in sorted(fullest, key=lambda line: line.box.y))
         return " ".join(line.text for line in sorted(self.lines, key=lambda line: (line.span.start_s, line.box.y)))
 
-    def finding(self, kind: str, predicate: str, severity: Severity = Severity.SEVERE) -> CueFinding:
+    def finding(self, kind: CueFindingKind, predicate: str, severity: Severity = Severity.SEVERE) -> CueFinding:
         return self.cue.finding(kind, predicate, span=self.span, box=self.box, severity=severity)
 
 

@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from everyframe.core import Box, Finding, Severity, Span, optional_field
+from everyframe.core import Box, Finding, Severity, Span, described_field, optional_field
 from everyframe.measures.ocr import NormalizedText
 
 # A sound in brackets, a song between notes, and the name of a speaker.
@@ -23,6 +23,28 @@ _WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|(?<=\d)[.,:](?=\d))+|[%
 _JOIN_S = 0.1
 _MAX_QUOTED_CHARACTERS = 48
 
+CueFindingKind = Literal[
+    "early",
+    "late",
+    "offset",
+    "drift",
+    "uncaptioned",
+    "no_speech",
+    "wrong_words",
+    "not_burned",
+    "burned_words",
+    "cut_off",
+    "burned_timing",
+    "unread",
+    "low_contrast",
+    "unsafe",
+    "covers_face",
+    "reading_speed",
+    "line_length",
+    "overlap",
+    "never_shown",
+]
+
 
 def split_words(text: str) -> list[str]:
     """The words as they are compared: with no case, accents, apostrophes or punctuation."""
@@ -37,6 +59,7 @@ def quote(text: str) -> str:
 
 
 class CueFinding(Finding):
+    kind: CueFindingKind = described_field("What is wrong with the captions.")
     cue: int | None = optional_field("The place of its cue among the subtitles, from 1, if it is about one.")
     check: str | None = optional_field("The name of the check that found it.")
 
@@ -74,7 +97,7 @@ class Cue:
 
     def finding(
         self,
-        kind: str,
+        kind: CueFindingKind,
         predicate: str,
         *,
         span: Span | None = None,

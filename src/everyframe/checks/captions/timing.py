@@ -8,7 +8,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from everyframe.checks.captions.cues import Cue, CueFinding
+from everyframe.checks.captions.cues import Cue, CueFinding, CueFindingKind
 from everyframe.checks.captions.retiming import Retiming, fit_retiming
 from everyframe.checks.captions.settings import CaptionSettings
 from everyframe.checks.captions.voice import Speaking, overlapping
@@ -68,6 +68,7 @@ def _mend_from(
     moved = [replace(cue, span=retiming.apply(cue.span)) for cue in run]
     cues = sorted([*given.cues[:first], *moved], key=lambda cue: cue.span.start_s)
     subject = f"From cue {run[0].number} on, the cues" if first else "The cues"
+    kind: CueFindingKind
     if retiming.rate == 1:
         kind, message = "offset", f"{subject} are {_early_or_late(shifts_s[0])}; {_advise_shift(retiming.offset_s)}."
     else:
