@@ -15,9 +15,9 @@ HERE = Path(__file__).resolve().parent
 MASTER = HERE / "footage/master.mp4"
 COPIES = {
     "checkout/checkout.webm": ["run.webm", "test-results/checkout-retries/video.webm"],
-    "checkout/main.webm": ["main.webm"],
+    "checkout/main.webm": ["main.webm", "good-run/checkout/video.webm"],
     "checkout/rerun.webm": ["rerun.webm", "test-results/checkout-pays/video.webm"],
-    "checkout/branch.webm": ["branch.webm"],
+    "checkout/branch.webm": ["branch.webm", "new-run/checkout/video.webm"],
     "checkout/main.zip": ["main.zip"],
     "checkout/branch.zip": ["branch.zip"],
     "checkout/rules.yaml": ["rules.yaml"],
@@ -129,6 +129,7 @@ def make(folder: Path) -> None:
     shutil.copyfile(folder / "render.mp4", folder / "renders/render.mp4")
     shutil.copytree(HERE / "scenario", folder / "scenario", dirs_exist_ok=True)
     shutil.copyfile(HERE / "footage/cat.jpg", folder / "cat.jpg")
+    everyframe.clip(folder / "run.webm", from_=5.5, to=6.1, out=folder / "payment.mp4")
     everyframe.shot(folder / "main.webm", at=0.5, out=folder / "checkout.png")
     everyframe.shot(folder / "main.webm", at=0.5, crop=(516, 322, 372, 52), out=folder / "pay_button.png")
 

@@ -66,7 +66,7 @@ class _Task:
     cache: bool
 
 
-@command(Category.GATE, "test-results --baselines baselines")
+@command(Category.GATE, "good-run --baselines baselines")
 def approve(
     path: InputFiles,
     *,

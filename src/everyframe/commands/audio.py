@@ -9,7 +9,7 @@ class AudioResult(Audio, MeasuredResult):
     pass
 
 
-@command(Category.MEASURE, "interview.mp4")
+@command(Category.MEASURE, "master.mp4")
 def audio(path: InputFile, *, cache: bool = True) -> AudioResult:
     """Silences, levels, clipping, EBU R128 loudness and true peak.
 

@@ -45,7 +45,7 @@ class BugpackResult(MeasuredResult):
     issues: list[str] = described_field("Those of the whole video, as from `report`.")
 
 
-@command(Category.EVIDENCE, 'run.webm --at 12.5 --out bug --title "Checkout hangs"')
+@command(Category.EVIDENCE, "run.webm --at 6.16 --out bug")
 def bugpack(
     path: InputFile, *, at: Seconds, out: OutputFolder, title: Query | None = None, cache: bool = True
 ) -> BugpackResult:

@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from everyframe.reports import Review
 
 
-@command(Category.GATE, "test-results --baselines baselines --html report.html --junit junit.xml")
+@command(Category.GATE, "test-results --html report/index.html --junit report/junit.xml")
 def ci(
     path: InputFiles,
     *,

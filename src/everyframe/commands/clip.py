@@ -30,7 +30,7 @@ def span_between(from_s: float, to_s: float | None) -> Span:
     return Span(from_s, math.inf if to_s is None else to_s)
 
 
-@command(Category.EVIDENCE, "run.webm --from 10 --to 14.5 --out bug.mp4")
+@command(Category.EVIDENCE, "run.webm --from 5 --to 7 --out bug.gif --width 640")
 def clip(
     path: InputFile,
     *,

@@ -23,7 +23,7 @@ class ContrastResult(Result):
     flagged: list[FaintText] = described_field("The lines under the minimum, faintest first.")
 
 
-@command(Category.GATE, "run.webm --at 12.5")
+@command(Category.GATE, "run.webm --at 1")
 def contrast(
     path: InputFile, *, at: Seconds | None = None, min_ratio: Annotated[float, Field(ge=1, le=21)] = 4.5
 ) -> ContrastResult:

@@ -25,7 +25,7 @@ class DiffResult(Diff, Result):
     pass
 
 
-@command(Category.GATE, "run.webm --at 3.2 --golden checkout.png --ignore 1100,0,180,40")
+@command(Category.GATE, "rerun.webm --at 0.5 --golden checkout.png --ignore 0,0,960,58")
 def diff(
     path: InputFile,
     *,

@@ -14,7 +14,7 @@ class FindResult(MeasuredResult):
     template_size: tuple[int, int] = described_field("Width and height of the template.")
 
 
-@command(Category.SEARCH, "run.webm --template pay_button.png --at 2")
+@command(Category.SEARCH, "run.webm --template pay_button.png --at 1")
 def find(
     path: InputFile,
     *,

@@ -18,7 +18,7 @@ class FlashesResult(MeasuredResult):
     max_red_transitions: int = described_field("The same for saturated red.")
 
 
-@command(Category.GATE, "trailer.mp4")
+@command(Category.GATE, "render.mp4")
 def flashes(path: InputFile, *, standard: FlashStandard = "broadcast", cache: bool = True) -> FlashesResult:
     """Flashing that can cause seizures, in luminance and in saturated red. It is a screening, not a certification.
 

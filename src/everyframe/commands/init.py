@@ -27,7 +27,7 @@ class InitResult(Result):
     schema_out: str | None = optional_field("The JSON Schema, if it was written.")
 
 
-@command(Category.GATE, "run.webm --also rerun.webm --out checkout.rules.yaml")
+@command(Category.GATE, "main.webm --also rerun.webm --out checkout.rules.yaml")
 def init(
     path: InputFile,
     *,

@@ -42,7 +42,7 @@ class JudgeResult(ModelResult):
     frames: int = described_field("How many frames the model saw; 0 if it saw the video itself.")
 
 
-@command(Category.JUDGE, "run.webm --rubric rubric.yaml")
+@command(Category.JUDGE, "run.webm --rubric rubric.yaml --model claude --max-cost 0.50")
 def judge(
     path: VideoSource,
     *,

@@ -35,7 +35,7 @@ class LoadResult(MeasuredResult):
     step_s: float = described_field("The step given, or else the median frame time.")
 
 
-@command(Category.GATE, "pageload.mp4 --content-by 1.5 --settled-by 4")
+@command(Category.GATE, "run.webm --content-by 1.5")
 def load(
     path: InputFile,
     *,

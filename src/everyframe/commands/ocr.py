@@ -20,7 +20,7 @@ class OcrResult(MeasuredResult):
     joined: str = described_field("Their texts, joined by spaces.")
 
 
-@command(Category.SEARCH, "run.webm --at 12.5")
+@command(Category.SEARCH, "checkout.png")
 def ocr(path: InputFile, *, at: Seconds | None = None, language: Sequence[Query] = ()) -> OcrResult:
     """Read the text in one frame or image.
 

@@ -52,7 +52,11 @@ class _StillLegibleError(Exception):
     """Leaves the block that would give the draft its name."""
 
 
-@command(Category.EVIDENCE, "run.webm --builtin secrets --builtin emails --out safe.mp4", takes_secrets=True)
+@command(
+    Category.EVIDENCE,
+    "payment.mp4 --builtin secrets --builtin emails --builtin cards --out safe.mp4",
+    takes_secrets=True,
+)
 def redact(
     path: InputFile,
     *,

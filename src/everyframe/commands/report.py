@@ -31,7 +31,7 @@ class ReportResult(HealthReport, JobResult):
         return self._thumbnail_at_finding(arguments["path"], self.findings)
 
 
-@command(Category.GATE, "render.mp4")
+@command(Category.GATE, "master.mp4")
 def report(
     path: InputFile,
     *,

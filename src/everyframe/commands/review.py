@@ -58,9 +58,7 @@ class StoryboardResult(StoryboardReview, JobResult):
         return _page_from_stored(self.scenes, arguments)
 
 
-@command(
-    Category.JUDGE, 'take.mp4 --scene scene.yaml --tier animated --request "A fox finds its way home" --model claude'
-)
+@command(Category.JUDGE, "clip.mp4 --scene scene.yaml --tier animated --model claude")
 def review(
     path: VideoSource | None = None,
     *,

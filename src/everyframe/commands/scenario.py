@@ -33,7 +33,7 @@ class ScenarioRunResult(ScenarioRun):
     html: str | None = optional_field("The HTML report, if one was written.")
 
 
-@command(Category.JUDGE, "beach.yaml --results now.json --baseline before.json --only-if-better", runs_programs=True)
+@command(Category.JUDGE, "scenario/drift.yaml --baseline before.json --only-if-better", runs_programs=True)
 def scenario(
     files: Annotated[Sequence[InputFile], OneOrMore, Field(min_length=1, max_length=MAX_SCENARIOS)],
     *,

@@ -9,7 +9,7 @@ class ScenesResult(Scenes, MeasuredResult):
     pass
 
 
-@command(Category.MEASURE, "trailer.mp4 --threshold 35")
+@command(Category.MEASURE, "master.mp4 --threshold 35")
 def scenes(path: InputFile, *, threshold: GreyLevel = DEFAULT_CUT_THRESHOLD, cache: bool = True) -> ScenesResult:
     """Hard cuts, to the frame.
 

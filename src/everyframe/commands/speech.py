@@ -21,7 +21,7 @@ class SpeechResult(MeasuredResult):
     truncated: bool = described_field("Whether the printed result was cut to size.", default=False)
 
 
-@command(Category.SEARCH, 'demo.mp4 --find "order confirmed"')
+@command(Category.SEARCH, 'master.mp4 --find "coffee"')
 def speech(
     path: InputFile,
     *,

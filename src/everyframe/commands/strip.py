@@ -54,7 +54,7 @@ class StripResult(MeasuredResult):
     left_out: int | None = optional_field("How many slight states did not fit on the sheet. Any flags the outcome.")
 
 
-@command(Category.EVIDENCE, "run.webm --changes --out sheet.png")
+@command(Category.EVIDENCE, "run.webm --changes --from 5.5 --out sheet.png")
 def strip(
     path: InputFile,
     *,

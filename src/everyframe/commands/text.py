@@ -52,7 +52,7 @@ def _rank_lines(result: TextResult) -> dict[str, list[int]]:
     return {"lines": ranks}
 
 
-@command(Category.SEARCH, "run.webm --contains error")
+@command(Category.SEARCH, "run.webm --contains failed")
 def text(
     path: InputFile,
     *,

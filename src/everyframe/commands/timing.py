@@ -9,7 +9,7 @@ class TimingResult(Timing, MeasuredResult):
     pass
 
 
-@command(Category.MEASURE, "gameplay.mp4")
+@command(Category.MEASURE, "run.webm")
 def timing(path: InputFile, *, cache: bool = True) -> TimingResult:
     """Frame times, stutter, repeated frames and freezes.
 

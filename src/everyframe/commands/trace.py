@@ -44,7 +44,7 @@ class TraceResult(Result):
     shot: StepShot | None = optional_field("The frame at its end.")
 
 
-@command(Category.EVIDENCE, "trace.zip --video run.webm --at-step click --out click.png")
+@command(Category.EVIDENCE, "main.zip --video main.webm --at-step click --out click.png")
 def trace(
     path: InputFile,
     *,

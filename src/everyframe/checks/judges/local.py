@@ -12,7 +12,7 @@ from everyframe.checks.judges.providers.usage import Usage
 from everyframe.core import Finding, Severity, merge_spans
 
 # The value of each of `ClipMetrics` at which its factor in a score is one half. All are empirical, and
-# docs/reference/scoring.md says how well the scores then agree with people's ratings.
+# docs/benchmarks.md says how well the scores then agree with people's ratings.
 _HALF_SPEED = 0.004
 _HALF_FLOW_JITTER = 1.0
 _HALF_WARP_ERROR = 0.4
