@@ -81,11 +81,10 @@ def write_burned(path, captions, pictures, **options):
 
 
 def write_short(folder):
-    """short.mp4, whose second caption has a wrong word and whose third is too low; short.srt; and late.srt."""
+    """short.mp4, whose second caption has a wrong word and whose third is too low, and short.srt."""
     voice, cues = narration(3)
     texts = "Welcome to our\nsummer sale", "Everything\nis full price", "Please order\nbefore Friday"
     captions = [(*cue[:2], text, {"y": y}) for cue, text, y in zip(cues, texts, (0.6, 0.6, 0.85), strict=True)]
     pictures = panning(10 * len(voice) // RATE, size=TALL, speed=1)
     write_srt(folder / "short.srt", cues)
-    write_srt(folder / "late.srt", moved(cues, 0.8))
     return write_burned(folder / "short.mp4", captions, pictures, sound=voice + music(len(voice)))
