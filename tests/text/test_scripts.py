@@ -1,6 +1,7 @@
 # ruff: noqa: RUF001
 """Text in scripts that the bundled recogniser lacks, read by the real Tesseract or a real ONNX model."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +13,7 @@ from support.needs import needs
 import everyframe
 from everyframe.core.geometry import Box
 from everyframe.core.spans import Span
+from everyframe.measures.ocr.engine import tesseract
 from everyframe.measures.ocr.engine.languages import SCRIPTS, choose_for_script
 from everyframe.measures.ocr.engine.networks import RECOGNISER, read_alphabet
 from everyframe.measures.ocr.engine.onnx_model import _parse_model
@@ -142,6 +144,13 @@ def test_a_cached_answer_loads_no_reader():
     said = subprocess.run([sys.executable, "-c", code, video, "Заказ"], capture_output=True, text=True, check=True)
     assert {"pass", "numpy", "av", "onnxruntime"} & set(said.stdout.split()) == {"pass"}
     assert "libtesseract" not in said.stdout
+
+
+def test_tesseract_leaves_the_threads_of_other_libraries_alone(monkeypatch):
+    monkeypatch.delenv("OMP_THREAD_LIMIT", raising=False)
+    tesseract._load_library.cache_clear()
+    assert everyframe.ocr(write_image("page.png", page("greek")), language=["greek"]).blocks
+    assert "OMP_THREAD_LIMIT" not in os.environ
 
 
 @pytest.mark.parametrize("text", ["Payment failed", "Größe: 5 μm", "¡Błąd!", "支払いエラー"])

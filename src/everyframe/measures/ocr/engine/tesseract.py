@@ -37,8 +37,9 @@ _SIGNATURES: dict[str, tuple[type | None, list[type]]] = {
     "TessDeleteText": (None, [_HANDLE]),
 }
 _LSTM_ONLY = 1
+# A single line is first analysed for its baseline, which reads better, but can lose all of it. A raw line is not.
+_SINGLE_LINE, _RAW_LINE = b"7", b"13"
 _SETTINGS = {
-    "tessedit_pageseg_mode": "7",  # A single line.
     "tessedit_do_invert": "0",
     # Otherwise there is a space after every Korean and Thai syllable.
     "preserve_interword_spaces": "1",
@@ -48,6 +49,8 @@ _SETTINGS = {
 _LINE_HEIGHT = 48
 _MARGIN = 8
 _MAX_WIDTH = 32_000
+# Heights. A shorter crop in which Tesseract sees no line is more likely an icon, of which it would make letters.
+_MIN_RAW_ASPECT = 3
 # The place of the LSTM's alphabet among the parts of a model file, from Tesseract's tessdatamanager.h.
 _ALPHABET_PART = 21
 # Tesseract's table lists each Thai or Korean syllable as a word.
@@ -100,10 +103,17 @@ def read_words(image: ImageArray, models: tuple[Path, ...]) -> list[Word]:
     scaled = cv2.resize(image, (width, _LINE_HEIGHT), interpolation=method)
     padded = np.pad(scaled, _MARGIN, constant_values=int(np.median(scaled)))
     library = _load_library()
+    # Lines are already read side by side, and OpenMP's threads would only spin. This holds for the calling thread.
+    if hasattr(library, "omp_set_max_active_levels"):
+        library.omp_set_max_active_levels(0)
     with _borrow_handle(models) as handle:
-        library.TessBaseAPISetImage(handle, padded.tobytes(), padded.shape[1], padded.shape[0], 1, padded.shape[1])
-        table = _take_string(library.TessBaseAPIGetTsvText(handle, 0))
-        rest = _take_string(library.TessBaseAPIGetUTF8Text(handle))
+        for mode in _SINGLE_LINE, _RAW_LINE:
+            library.TessBaseAPISetVariable(handle, b"tessedit_pageseg_mode", mode)
+            library.TessBaseAPISetImage(handle, padded.tobytes(), padded.shape[1], padded.shape[0], 1, padded.shape[1])
+            table = _take_string(library.TessBaseAPIGetTsvText(handle, 0))
+            rest = _take_string(library.TessBaseAPIGetUTF8Text(handle))
+            if rest.strip() or width < _MIN_RAW_ASPECT * _LINE_HEIGHT:
+                break
     words: list[Word] = []
     for row in table.splitlines():
         *_, x, _, word_width, _, confidence, text = row.split("\t")
@@ -124,8 +134,6 @@ def _find_beside_program(patterns: tuple[str, ...]) -> list[Path]:
 
 @cache
 def _load_library() -> ctypes.CDLL:
-    # Lines are already read side by side, and OpenMP's threads would only spin. It looks at this as it is loaded.
-    os.environ.setdefault("OMP_THREAD_LIMIT", "1")
     path = _find_beside_program(_LIBRARIES)[0]
     try:
         library = ctypes.CDLL(str(path))
