@@ -45,20 +45,24 @@ class Box(NamedTuple):
         return Box(self.x - dx, self.y - dy, self.width + 2 * dx, self.height + 2 * dy)
 
     def intersection(self, other: "Box") -> "Box":
+        (x, y, w, h), (other_x, other_y, other_w, other_h) = self, other
         return Box.from_edges(
-            max(self.x, other.x), max(self.y, other.y), min(self.right, other.right), min(self.bottom, other.bottom)
+            max(x, other_x), max(y, other_y), min(x + w, other_x + other_w), min(y + h, other_y + other_h)
         )
 
     def union(self, other: "Box") -> "Box":
+        (x, y, w, h), (other_x, other_y, other_w, other_h) = self, other
         return Box.from_edges(
-            min(self.x, other.x), min(self.y, other.y), max(self.right, other.right), max(self.bottom, other.bottom)
+            min(x, other_x), min(y, other_y), max(x + w, other_x + other_w), max(y + h, other_y + other_h)
         )
 
     def overlaps(self, other: "Box") -> bool:
-        return self.x < other.right and other.x < self.right and self.y < other.bottom and other.y < self.bottom
+        (x, y, w, h), (other_x, other_y, other_w, other_h) = self, other
+        return y < other_y + other_h and other_y < y + h and x < other_x + other_w and other_x < x + w
 
     def contains(self, other: "Box") -> bool:
-        return self.x <= other.x and self.y <= other.y and other.right <= self.right and other.bottom <= self.bottom
+        (x, y, w, h), (other_x, other_y, other_w, other_h) = self, other
+        return x <= other_x and y <= other_y and other_x + other_w <= x + w and other_y + other_h <= y + h
 
 
 def fit_size(width: int, height: int, max_side: int) -> tuple[int, int]:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, get_args
 
 from everyframe.checks.rules.base import Recording, RegionRule, Verdict
 from everyframe.checks.rules.key_types import TextPatterns, kind_list_validator, line_predicate
-from everyframe.checks.ui_faults import UiFault, UiFaultKind, distinct_faults, find_ui_faults
+from everyframe.checks.ui_faults import UiFault, UiFaultKind, distinct_faults
 from everyframe.core import Severity, described_field
 from everyframe.measures import Measure, UiEvents
 from everyframe.measures.ocr import Text
@@ -36,6 +36,9 @@ class NoUiFaults(RegionRule):
 
     def find_faults(self, recording: Recording) -> list[UiFault]:
         """Each fault that the rule's keys leave, once. Severe ones come first."""
+        # Its patterns take long to compile, and `ci` imports this rule even when it is given others.
+        from everyframe.checks.ui_faults import find_ui_faults
+
         activity, of_test = recording.activity, _options_of_test(recording)
         allowed, region = [line_predicate(pattern) for pattern in (*self.allow, *of_test.allow)], self.region_box
         return distinct_faults(
