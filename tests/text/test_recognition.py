@@ -1,15 +1,20 @@
 import io
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
+from rapidfuzz.distance.Levenshtein import distance
+from support.needs import needs
 
 from everyframe.measures.ocr.engine import recognition
-from everyframe.measures.ocr.engine.networks import QUANTIZED_RECOGNISER, RECOGNISER, run_network
+from everyframe.measures.ocr.engine.networks import DETECTOR, QUANTIZED_RECOGNISER, RECOGNISER, run_network
+
+JAPANESE_FONT = Path("/usr/share/fonts/truetype/fonts-japanese-gothic.ttf")
 
 
-def line(text, size, quality):
-    font = ImageFont.load_default(size)
+def line(text, size, quality, font=None):
+    font = ImageFont.truetype(font, size) if font else ImageFont.load_default(size)
     _, top, right, bottom = font.getbbox(text)
     image = Image.new("L", (right + 8, bottom - top + 7), 255)
     ImageDraw.Draw(image).text((4, 3 - top), text, font=font, fill=0)
@@ -21,16 +26,33 @@ def line(text, size, quality):
 def test_the_quantized_recogniser_is_another_network_with_the_same_answer():
     image = np.asarray(Image.fromarray(line("Total 1,204.50", 32, 95)).resize((320, 48)))
     quick, exact = run_network(QUANTIZED_RECOGNISER, image), run_network(RECOGNISER, image)
-    assert not np.array_equal(quick, exact)
-    assert recognition._decode_ctc(quick).text == recognition._decode_ctc(exact).text == "Total 1,204.50"
+    assert quick.shape[1] < exact.shape[1] / 10
+    assert recognition._decode_ctc(quick).text == recognition._decode_ctc(exact, RECOGNISER).text == "Total 1,204.50"
+
+
+def test_the_quantized_detector_finds_what_the_exact_one_does_at_any_size():
+    image = np.full((64, 256), 255, np.uint8)
+    text = line("Payment failed: error 503", 16, 95)
+    image[10 : 10 + len(text), 10 : 10 + text.shape[1]] = text
+    exact = run_network(DETECTOR._replace(is_quantized=False), image)[0] > 0.3
+    for height, width in (64, 256), (40, 216):
+        quick = run_network(DETECTOR, image[:height, :width])[0] > 0.3
+        assert (quick != exact[:height, :width]).sum() < 0.15 * exact.sum()
+
+
+@pytest.mark.parametrize("character", "年月日人円")
+def test_one_japanese_character_among_latin_ones_is_read(character):
+    needs(JAPANESE_FONT.exists(), JAPANESE_FONT)
+    text = f"Plan 12{character} paid"
+    assert recognition.read_line(line(text, 20, 95, JAPANESE_FONT)).text.replace(" ", "") == text.replace(" ", "")
 
 
 @pytest.mark.parametrize("text", ["Payment failed: error 503", "Order confirmed 86317", "Illinois mill, 11 firms"])
 @pytest.mark.parametrize(("size", "quality"), [(9, 30), (10, 20), (12, 60)])
-def test_small_smudged_text_is_read_as_the_exact_recogniser_reads_it(text, size, quality):
+def test_small_smudged_text_is_read_as_well_as_the_exact_recogniser_reads_it(text, size, quality):
     image = line(text, size, quality)
-    exact = recognition._decode_ctc(run_network(RECOGNISER, recognition._prepare_input(image)))
-    assert recognition.read_line(image).text == exact.text
+    exact = recognition._decode_ctc(run_network(RECOGNISER, recognition._prepare_input(image)), RECOGNISER)
+    assert distance(recognition.read_line(image).text, text) <= distance(exact.text, text)
 
 
 @pytest.fixture

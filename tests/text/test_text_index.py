@@ -43,9 +43,9 @@ def calls(monkeypatch):
     def count(module, name):
         real = getattr(module, name)
 
-        def counted(picture, *rest):
+        def counted(picture, *rest, **options):
             made[name].append(picture.shape[0] * picture.shape[1])
-            return real(picture, *rest)
+            return real(picture, *rest, **options)
 
         monkeypatch.setattr(module, name, counted)
 
@@ -131,6 +131,14 @@ def test_shapes_in_footage_do_not_keep_the_detector_busy(calls):
     assert sum(calls["find_lines"]) < 5 * 1000 * 560
 
 
+def test_a_round_shape_is_not_shown_to_the_detector_and_a_faint_digit_is(calls):
+    disc = cv2.circle(flat(WHITE, (1000, 120)), (100, 60), 22, (60, 60, 200), -1, cv2.LINE_AA)
+    assert everyframe.text(write_video("disc.mp4", [disc])).line_count == 0
+    assert not calls["find_lines"]
+    everyframe.text(write_video("digit.mp4", [with_text(disc, "7", (300, 50), 12, (190, 190, 190))]))
+    assert len(calls["find_lines"]) == 1
+
+
 @pytest.mark.parametrize(("size", "share"), [(170, 0.6), (220, 0.95)])
 def test_among_broad_shapes_both_small_and_huge_text_is_found_with_less_work(monkeypatch, size, share):
     picture = flat((30, 28, 60), (1024, 576))
@@ -144,9 +152,9 @@ def test_among_broad_shapes_both_small_and_huge_text_is_found_with_less_work(mon
     )
     pixels, real = [], detect.find_lines
 
-    def counted(image, scale):
+    def counted(image, scale, **options):
         pixels.append(image[..., 0].size * scale**2)
-        return real(image, scale)
+        return real(image, scale, **options)
 
     monkeypatch.setattr(detect, "find_lines", counted)
     video = write_video("run.mp4", [picture])

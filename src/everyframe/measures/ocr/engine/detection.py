@@ -7,7 +7,7 @@ from everyframe.core import Box
 from everyframe.core.arrays import ImageArray
 from everyframe.measures.ocr.engine.networks import DETECTOR, run_network
 
-# Pixels: the network takes only sides that are a multiple of this.
+# Pixels: the network was trained on sides that are a multiple of this.
 _STRIDE = 32
 # DBNet's usual settings: the probability of a pixel in a core, the mean over a core, and the "unclip" ratio.
 _MIN_PIXEL_PROBABILITY = 0.3
@@ -21,14 +21,17 @@ _MIN_HEIGHT_RATIO = 0.6
 _MAX_GAP = 0.45
 
 
-def find_lines(image: ImageArray, scale: float = 1.0) -> list[Box]:
-    """The upright bounding box of each line, with a small margin. The image is resized by `scale` for the network."""
+def find_lines(image: ImageArray, scale: float = 1.0, *, multiple: int = _STRIDE) -> list[Box]:
+    """The upright bounding box of each line, with a small margin.
+
+    For the network the image is resized by `scale`, and its sides are padded to a `multiple`, itself one of 4.
+    """
     bounds = Box(0, 0, image.shape[1], image.shape[0])
     if scale != 1:
         size = max(1, round(bounds.width * scale)), max(1, round(bounds.height * scale))
         image = cv2.resize(image, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
     height, width = image.shape[:2]
-    padded = cv2.copyMakeBorder(image, 0, -height % _STRIDE, 0, -width % _STRIDE, cv2.BORDER_REPLICATE)
+    padded = cv2.copyMakeBorder(image, 0, -height % multiple, 0, -width % multiple, cv2.BORDER_REPLICATE)
     probability = run_network(DETECTOR, padded)[0, :height, :width]
     cores = cv2.dilate((probability > _MIN_PIXEL_PROBABILITY).astype(np.uint8), np.ones((1, 3), np.uint8))
     _, labels, stats, _ = cv2.connectedComponentsWithStats(cores)

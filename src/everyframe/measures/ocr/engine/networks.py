@@ -42,7 +42,7 @@ class Network(NamedTuple):
         return path
 
 
-DETECTOR = Network("PP-OCRv6_det_small.onnx")
+DETECTOR = Network("PP-OCRv6_det_small.onnx", is_quantized=True)
 RECOGNISER = Network("PP-OCRv6_rec_small.onnx")
 QUANTIZED_RECOGNISER = RECOGNISER._replace(is_quantized=True)
 
@@ -89,7 +89,12 @@ def run_network(network: Network, image: ImageArray) -> FloatArray:
     batch = planes[None].astype("float32", "C") / 127.5 - 1
     with _blame_setting(network):
         session = get_session(network)
-        output: FloatArray = session.run(None, {session.get_inputs()[0].name: batch})[0][0]
+        outputs: list[FloatArray] = [each[0] for each in session.run(None, {session.get_inputs()[0].name: batch})]
+        if network == QUANTIZED_RECOGNISER:
+            from everyframe.measures.ocr.engine.optimise import join_alphabets
+
+            return join_alphabets(*outputs)
+        output = outputs[0]
         # A recogniser has a class for CTC's blank, and may have one for the space.
         if network.is_custom and (output.ndim != 2 or output.shape[1] - len(read_alphabet(network)) not in (1, 2)):
             raise ValueError(
@@ -130,9 +135,22 @@ def _load_session(network: Network) -> "InferenceSession":
     options.log_severity_level = 4
     # Inputs come in every size, so a memory plan for each size would only pile up.
     options.enable_mem_pattern = False
+    _register_shared_arena()
+    options.add_session_config_entry("session.use_env_allocators", "1")
     source: str | bytes = str(path)
     if network.is_quantized:
-        from everyframe.measures.ocr.engine.onnx_model import rewrite_recogniser
+        from everyframe.measures.ocr.engine.optimise import optimise_detector, optimise_recogniser
 
-        source = rewrite_recogniser(path)
+        source = optimise_detector(path) if network == DETECTOR else optimise_recogniser(path)
     return onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
+
+
+@cache
+def _register_shared_arena() -> None:
+    """One pool of memory for all the networks, since each would keep as much as its largest input ever needed."""
+    from onnxruntime import OrtAllocatorType, OrtArenaCfg, OrtMemoryInfo, OrtMemType, create_and_register_allocator
+
+    memory = OrtMemoryInfo("Cpu", OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, OrtMemType.DEFAULT)
+    # It refuses a second, as when the program that calls us has registered its own.
+    with suppress(Exception):
+        create_and_register_allocator(memory, OrtArenaCfg({}))

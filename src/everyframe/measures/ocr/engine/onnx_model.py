@@ -1,10 +1,12 @@
-"""Reads ONNX model files, and rewrites the recogniser to be quicker: with 8-bit integers, and for lower input.
+"""Reads and edits ONNX model files.
 
 Only the fields that we touch are declared; protobuf carries the others through unread. The `onnx` package declares
-them all, but importing it takes longer than quantising saves on a short recording.
+them all, but importing it takes longer than editing saves on a short recording.
 """
 
 from collections.abc import Iterator
+from itertools import count
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import Any
 
@@ -23,13 +25,12 @@ _FIELDS = {
         "node": (1, "Node[]"),
         "initializer": (5, "Tensor[]"),
         "input": (11, "Value[]"),
+        "output": (12, "Value[]"),
         "value_info": (13, "Value[]"),
     },
-    "Value": {"type": (2, "Type")},
+    "Value": {"name": (1, "string"), "type": (2, "Type")},
     "Type": {"tensor_type": (1, "TensorType")},
-    "TensorType": {"shape": (2, "Shape")},
-    "Shape": {"dim": (1, "Dimension[]")},
-    "Dimension": {"dim_value": (1, "int64")},
+    "TensorType": {"elem_type": (1, "int32")},
     "Node": {
         "input": (1, "string[]"),
         "output": (2, "string[]"),
@@ -37,70 +38,102 @@ _FIELDS = {
         "attribute": (5, "Attribute[]"),
         "domain": (7, "string"),
     },
-    "Attribute": {"name": (1, "string"), "ints": (8, "int64[]"), "type": (20, "int32")},
+    "Attribute": {"name": (1, "string"), "i": (3, "int64"), "ints": (8, "int64[]"), "type": (20, "int32")},
     "Tensor": {"dims": (1, "int64[]"), "data_type": (2, "int32"), "name": (8, "string"), "raw_data": (9, "bytes")},
 }
-_TENSOR_TYPES = {"float32": 1, "int8": 3}
-_ATTRIBUTE_TYPE_INTS = 7
+_TENSOR_TYPES = {"float32": 1, "int8": 3, "int64": 7}
+_ATTRIBUTE_TYPE_INT, _ATTRIBUTE_TYPE_INTS = 2, 7
 _RUNTIME_DOMAIN = "com.microsoft"
-
-# With seven bits, sums of pairs cannot saturate on processors without VNNI, so all processors get the same sums.
-_MAX_WEIGHT = 63
-# Nearly all the work is in the 1x1 convolutions on either side of each GELU, and in the product over the alphabet.
-_COSTLY_SEQUENCES = (["Conv", "Add", "Div", "Erf", "Add", "Mul", "Mul", "Conv", "Add"], ["MatMul", "Add", "Softmax"])
+_RUNTIME_OPERATORS = "DynamicQuantizeMatMul", "FastGelu"
 
 
 def read_metadata(model_bytes: bytes) -> dict[str, str]:
     return {entry.key: entry.value for entry in _parse_model(model_bytes).metadata_props}
 
 
-def rewrite_recogniser(path: Path) -> bytes:
-    model = _parse_model(path.read_bytes())
-    _allow_lower_input(model.graph)
-    _quantize_int8(model)
-    return bytes(model.SerializeToString())
+class Graph:
+    """A model's graph, open for editing. Values go by name, and the runtime puts the nodes in order."""
+
+    def __init__(self, path: Path) -> None:
+        with path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as mapped, memoryview(mapped) as data:
+            self._model = _parse_model(data)
+        self._graph = graph = self._model.graph
+        self._constants = {constant.name: constant for constant in graph.initializer}
+        self._new_names = (f"edit.{number}" for number in count())
+        # An export is a third Identity nodes, which would hide its patterns.
+        sources: dict[str, str] = {}
+        self._nodes: list[Any] = []
+        for node in graph.node:
+            node.input[:] = [sources.get(name, name) for name in node.input]
+            if node.op_type == "Identity":
+                sources[node.output[0]] = node.input[0]
+            else:
+                self._nodes.append(node)
+        self.outputs: list[str] = [sources.get(value.name, value.name) for value in graph.output]
+
+    def find(self, *operators: str) -> Iterator[list[Any]]:
+        """Each run of the file's nodes that has these operators."""
+        present = tuple(node.op_type for node in self._nodes)
+        for start, operator in enumerate(present):
+            if operator == operators[0] and present[start : start + len(operators)] == operators:
+                yield self._nodes[start : start + len(operators)]
+
+    def users(self, value: str) -> list[Any]:
+        return [node for node in self._nodes if value in node.input]
+
+    def constant(self, name: str) -> FloatArray:
+        tensor = self._constants[name]
+        return np.frombuffer(tensor.raw_data, np.float32).reshape(tensor.dims)
+
+    def add(self, operator: str, *inputs: str | FloatArray | IntArray, **attributes: int | list[int]) -> str:
+        """Adds a node, and returns the name of its output. An array among the inputs becomes a constant."""
+        node = self._graph.node.add(output=[next(self._new_names)])
+        self.replace(node, operator, *inputs, **attributes)
+        return str(node.output[0])
+
+    def replace(
+        self, node: Any, operator: str, *inputs: str | FloatArray | IntArray, **attributes: int | list[int]
+    ) -> None:
+        """Has a node's output computed in another way."""
+        node.op_type, node.domain = operator, _RUNTIME_DOMAIN if operator in _RUNTIME_OPERATORS else ""
+        node.input[:] = [each if isinstance(each, str) else self.add_constant(each) for each in inputs]
+        del node.attribute[:]
+        for name, value in attributes.items():
+            if isinstance(value, int):
+                node.attribute.add(name=name, i=value, type=_ATTRIBUTE_TYPE_INT)
+            else:
+                node.attribute.add(name=name, ints=value, type=_ATTRIBUTE_TYPE_INTS)
+
+    def add_constant(self, values: FloatArray | IntArray) -> str:
+        name, kind = next(self._new_names), _TENSOR_TYPES[values.dtype.name]
+        self._graph.initializer.add(name=name, dims=values.shape, data_type=kind, raw_data=values.tobytes())
+        return name
+
+    def finish(self) -> bytes:
+        """The model, without what its outputs no longer need. Its input may have any size."""
+        graph = self._graph
+        inputs_of = {node.output[0]: node.input for node in graph.node}
+        needed, waiting = set(), list(self.outputs)
+        while waiting:
+            if (name := waiting.pop()) not in needed:
+                needed.add(name)
+                waiting += inputs_of.get(name, ())
+        for index in reversed(range(len(graph.node))):
+            if graph.node[index].output[0] not in needed:
+                del graph.node[index]
+        for index in reversed(range(len(graph.initializer))):
+            if graph.initializer[index].name not in needed:
+                del graph.initializer[index]
+        any_floats = {"tensor_type": {"elem_type": _TENSOR_TYPES["float32"]}}
+        for values, names in (graph.input, [graph.input[0].name]), (graph.output, self.outputs), (graph.value_info, []):
+            del values[:]
+            for name in names:
+                values.add(name=name, type=any_floats)
+        self._model.opset_import.add(domain=_RUNTIME_DOMAIN, version=1)
+        return bytes(self._model.SerializeToString())
 
 
-def _allow_lower_input(graph: Any) -> None:
-    """Lets the recogniser take lines 32 pixels high as well as 48. Only its export fixed the height.
-
-    Its convolutions leave a row for every 16 pixels, and it takes the mean of three. Padding does not count in that.
-    """
-    graph.input[0].type.tensor_type.shape.dim[2].Clear()
-    del graph.value_info[:]
-    (pooling,) = (node for node in graph.node if node.op_type == "AveragePool")
-    (padding,) = (attribute for attribute in pooling.attribute if attribute.name == "pads")
-    padding.ints[:] = 0, 0, 1, 0
-
-
-def _quantize_int8(model: Any) -> None:
-    """Quantises the costly matrix products dynamically, with one scale for each output channel."""
-    graph = model.graph
-    constants = {constant.name: constant for constant in graph.initializer}
-    nodes = [node for node in graph.node if node.op_type != "Identity"]
-    for product, addition in _find_costly_products(nodes):
-        weights, bias = constants[product.input[1]], constants[addition.input[1]]
-        matrix = _read_tensor(weights) if product.op_type == "MatMul" else _read_tensor(weights)[:, :, 0, 0].T
-        scale = np.maximum(np.maximum(matrix.max(axis=0), -matrix.min(axis=0)), 1e-9) / _MAX_WEIGHT
-        scaled = matrix / scale
-        scales = graph.initializer.add(name=f"{weights.name}.scales")
-        _write_tensor(weights, np.rint(scaled, out=scaled).astype(np.int8))
-        _write_tensor(scales, scale)
-        _write_tensor(bias, _read_tensor(bias).ravel())
-        source = product.input[0]
-        if product.op_type == "Conv":
-            # The runtime sorts the nodes, and cancels the transposes between two such products.
-            _make_transpose(graph.node.add(output=[f"{weights.name}.rows"]), source, [0, 2, 3, 1])
-            _make_transpose(addition, product.output[0], [0, 3, 1, 2])
-            source = f"{weights.name}.rows"
-        else:
-            _replace_operator(addition, "Identity", [product.output[0]])
-        _replace_operator(product, "DynamicQuantizeMatMul", [source, weights.name, scales.name, "", bias.name])
-        product.domain = _RUNTIME_DOMAIN
-    model.opset_import.add(domain=_RUNTIME_DOMAIN, version=1)
-
-
-def _parse_model(model_bytes: bytes) -> Any:
+def _parse_model(model_bytes: bytes | memoryview) -> Any:
     schema = FileDescriptorProto(name="model.proto")
     for message_name, fields in _FIELDS.items():
         message = schema.message_type.add(name=message_name)
@@ -111,34 +144,5 @@ def _parse_model(model_bytes: bytes) -> Any:
             message.field.add(name=name, number=number, label=label, **field_type)
     pool = DescriptorPool()
     pool.Add(schema)
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Model")).FromString(model_bytes)
-
-
-def _find_costly_products(nodes: list[Any]) -> Iterator[tuple[Any, Any]]:
-    """Pairs of a convolution or matrix product and the node that adds its bias."""
-    operators = [node.op_type for node in nodes]
-    for start in range(len(nodes)):
-        for sequence in _COSTLY_SEQUENCES:
-            if operators[start : start + len(sequence)] == sequence:
-                for index, operator in enumerate(sequence, start):
-                    if operator == sequence[0]:
-                        yield nodes[index], nodes[index + 1]
-
-
-def _read_tensor(tensor: Any) -> FloatArray:
-    return np.frombuffer(tensor.raw_data, np.float32).reshape(tensor.dims)
-
-
-def _write_tensor(tensor: Any, values: FloatArray | IntArray) -> None:
-    tensor.dims[:] = values.shape
-    tensor.data_type, tensor.raw_data = _TENSOR_TYPES[values.dtype.name], values.tobytes()
-
-
-def _replace_operator(node: Any, operator: str, inputs: list[str]) -> None:
-    node.op_type, node.input[:] = operator, inputs
-    del node.attribute[:]
-
-
-def _make_transpose(node: Any, source: str, order: list[int]) -> None:
-    _replace_operator(node, "Transpose", [source])
-    node.attribute.add(name="perm", ints=order, type=_ATTRIBUTE_TYPE_INTS)
+    model_class: Any = message_factory.GetMessageClass(pool.FindMessageTypeByName("Model"))
+    return model_class.FromString(model_bytes)

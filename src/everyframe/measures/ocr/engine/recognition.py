@@ -14,7 +14,6 @@ from everyframe.core.arrays import FloatArray, ImageArray, IntArray
 from everyframe.measures.ocr.engine import tesseract
 from everyframe.measures.ocr.engine.networks import (
     QUANTIZED_RECOGNISER,
-    RECOGNISER,
     Network,
     get_session,
     read_alphabet,
@@ -43,6 +42,10 @@ _MIN_CONFIDENCE_IF_SHORT = 0.9
 # confidence is below the first of these. Below a mean of the second, neither would give a legible line.
 _SURE_CONFIDENCE = 0.9
 _HOPELESS_CONFIDENCE = 0.5
+# A line that a pane's edge cuts along its length seems this wide for its height. If it is in doubt on the whole, and
+# has this many characters to tell by, a second reading is no better.
+_SLICED_STEPS_PER_CHARACTER = 2.1
+_MIN_SLICED_CHARACTERS = 8
 # A letter that is sure but for its case needs this much.
 _MIN_CASE_CONFIDENCE = 0.7
 # The bundled recogniser's least confidence in a character, for it to overrule another on a line or a word. Empirical.
@@ -72,28 +75,22 @@ LineReader = Callable[[ImageArray], Reading]
 def read_line(image: ImageArray) -> Reading:
     """Reads a grey or RGB image of one line, with a small margin.
 
-    It is read in 8-bit integers at a low height, and if unsure at the full height. If that is unsure too, and of other
-    letters, floating point decides.
+    It is read at a low height, and if unsure again at the full height. The surer reading stands.
     """
     if image.shape[1] < _MIN_QUICK_ASPECT * image.shape[0]:
         return _decode_ctc(run_network(QUANTIZED_RECOGNISER, _prepare_input(image)))
     low = _prepare_input(image, _QUICK_INPUT_HEIGHT, min_steps=_STEPS_PER_STROKE * _count_strokes(image))
     probabilities = run_network(QUANTIZED_RECOGNISER, low)
     quick = _decode_ctc(probabilities)
-    has_room = len(probabilities) >= _MIN_STEPS_PER_CHARACTER * len(quick.text)
-    if quick.confidence < _HOPELESS_CONFIDENCE or (has_room and _is_sure(quick, probabilities)):
+    steps_per_character = len(probabilities) / max(1, len(quick.text))
+    has_room = steps_per_character >= _MIN_STEPS_PER_CHARACTER
+    is_sliced = steps_per_character >= _SLICED_STEPS_PER_CHARACTER and len(quick.text) >= _MIN_SLICED_CHARACTERS
+    if quick.confidence < (_SURE_CONFIDENCE if is_sliced else _HOPELESS_CONFIDENCE):
         return quick
-    prepared = _prepare_input(image)
-    full = _decode_ctc(run_network(QUANTIZED_RECOGNISER, prepared))
-    # A line of mostly doubtful letters is cut off or half covered, and no network would do better.
-    is_in_doubt = full.weakest < _SURE_CONFIDENCE <= min(quick.confidence, full.confidence)
-    if is_in_doubt and has_room and _letters_and_digits(quick.text) != _letters_and_digits(full.text):
-        return _decode_ctc(run_network(RECOGNISER, prepared))
-    return full
-
-
-def _letters_and_digits(text: str) -> list[str]:
-    return list(filter(str.isalnum, text.casefold()))
+    if has_room and _is_sure(quick, probabilities):
+        return quick
+    full = _decode_ctc(run_network(QUANTIZED_RECOGNISER, _prepare_input(image)))
+    return quick if has_room and quick.weakest > full.weakest and len(quick.text) >= len(full.text) else full
 
 
 def _is_sure(quick: Reading, probabilities: FloatArray) -> bool:
@@ -197,7 +194,8 @@ def _class_characters(network: Network) -> list[str]:
     if network.is_custom:
         return ["", *read_alphabet(network), " "]
     # The loaded session has the alphabet at hand, which saves parsing the file again.
-    return ["", *get_session(network).get_modelmeta().custom_metadata_map["character"].splitlines(), " "]
+    alphabet = get_session(network).get_modelmeta().custom_metadata_map["character"].splitlines()
+    return ["", " ", *alphabet] if network.is_quantized else ["", *alphabet, " "]
 
 
 def _decode_ctc(probabilities: FloatArray, network: Network = QUANTIZED_RECOGNISER) -> Reading:

@@ -5,8 +5,16 @@ import numpy as np
 
 from everyframe.core import Box
 from everyframe.core.arrays import ImageArray, Mask
-from everyframe.measures.ocr.indexer.frame_views import LUMA, FrameViews, mask_above, max_difference, to_full, to_half
-from everyframe.measures.signals import Noise, exceeds_noise
+from everyframe.measures.ocr.indexer.frame_views import (
+    LUMA,
+    FrameViews,
+    mask_above,
+    max_difference,
+    ringing,
+    to_full,
+    to_half,
+)
+from everyframe.measures.signals import Noise
 
 # Grey levels. A smaller difference is below every noise profile, and needs no closer look.
 _TOUCHED_LEVEL = 6
@@ -62,7 +70,9 @@ class ChangeDetector:
         part = to_half(self._touched_bounds.grown(4, 4).intersection(self._frame.bounds)).slices
         noise = Noise.TEXT_CHANGE_AT_KEYFRAME if self._frame.has_keyframe_noise else Noise.TEXT_CHANGE
         for now, then in zip(self._frame.half_planes, self._examined_planes, strict=True):
-            changed[part] |= exceeds_noise(now[part], then[part], noise)
+            # New strokes differ by their whole contrast, so only the ringing of the examined edges is allowed for.
+            if cv2.norm(now[part], then[part], cv2.NORM_INF) > noise.floor:
+                changed[part] |= cv2.compare(cv2.absdiff(now[part], then[part]), ringing(then[part], noise), cv2.CMP_GT)
         # A faint change on a keyframe stays touched, and is tested again when the noise has passed.
         self._copy_frame_to(self._tested_planes, changed if self._frame.has_keyframe_noise else self._touched)
         return changed

@@ -26,6 +26,8 @@ from everyframe.system import usable_cores
 # among the cores. Bands overlap by this many rows on each side, so that each line is whole in one.
 _BAND_PIXELS = 1_000_000
 _BAND_OVERLAP = 64
+# Most patches are one line high, and padding them to the usual 32 pixels would be a third more work.
+_SIDE_MULTIPLE = 8
 # A line that runs off its crop is looked for up to this many times more, this many line heights further each time,
 # with this many pixels of room on its other sides.
 _MAX_WIDENINGS = 3
@@ -77,7 +79,7 @@ class TextDetector:
         jobs = [
             (patch, part, band)
             for patch in patches
-            for part in split_by_detail(patch, frame.half_planes)
+            for part in split_by_detail(patch, frame)
             for band in _split_into_bands(to_full(part.area).intersection(frame.bounds))
         ]
         found: dict[Patch, list[Box]] = {patch: [] for patch in patches}
@@ -107,7 +109,7 @@ def _detect_in_band(frame: FrameViews, patch: Patch, band: Box) -> list[Box]:
 
 def _detect_in_crop(frame: FrameViews, crop: Box, scale: float = 1.0) -> list[Box]:
     scale *= detection_scale(frame.bounds.width, frame.bounds.height)
-    return [box.moved(crop.x, crop.y) for box in find_lines(frame.rgb(crop), scale)]
+    return [box.moved(crop.x, crop.y) for box in find_lines(frame.rgb(crop), scale, multiple=_SIDE_MULTIPLE)]
 
 
 def _holds_candidates(box: Box, patch: Patch) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 
 from everyframe.core import Box
 from everyframe.core.arrays import ImageArray, Mask
-from everyframe.measures.signals import halve, halved_luma, local_range, subsample
+from everyframe.measures.signals import RINGING_WINDOW, Noise, NoiseProfile, halve, halved_luma, local_range, subsample
 from everyframe.media import Frame
 
 LUMA = 0
@@ -92,11 +92,16 @@ def _find_strokes(planes: list[ImageArray]) -> Mask:
     return mask_above(stroke_contrast(planes[LUMA]), _MIN_STROKE_CONTRAST)
 
 
-def stroke_contrast(plane: ImageArray) -> ImageArray:
-    """By how much each thin shape of a half-size plane is lighter or darker than both its sides, by top-hat filters."""
-    light = cv2.morphologyEx(plane, cv2.MORPH_TOPHAT, _STROKE_KERNEL)
-    dark = cv2.morphologyEx(plane, cv2.MORPH_BLACKHAT, _STROKE_KERNEL)
+def stroke_contrast(plane: ImageArray, kernel: Mask = _STROKE_KERNEL) -> ImageArray:
+    """By how much each shape that is thinner than the kernel is lighter or darker than both its sides: a top-hat."""
+    light = cv2.morphologyEx(plane, cv2.MORPH_TOPHAT, kernel)
+    dark = cv2.morphologyEx(plane, cv2.MORPH_BLACKHAT, kernel)
     return cv2.max(light, dark)
+
+
+def ringing(plane: ImageArray, noise: NoiseProfile = Noise.TEXT_CHANGE) -> ImageArray:
+    """By how much each pixel may be off for codec noise."""
+    return noise.limit_image(local_range(plane, RINGING_WINDOW))
 
 
 def mask_above(values: ImageArray, level: float) -> Mask:

@@ -88,7 +88,7 @@ class KnownLines:
     def add(self, bounds: LineBounds) -> None:
         """Adds a detected line, unless it is part of a known one. If it extends known lines, it replaces them."""
         frame, box = self._frame, bounds.tight
-        same_row = [line for line in self._lines if line.box.overlaps(box) and _are_in_one_row(line.box, box)]
+        same_row = [line for line in self._lines if _are_in_one_row(line.box, box)]
         if any(line.box.grown(line.box.height // 5, box.height).contains(box) for line in same_row):
             return
         extended = [line for line in same_row if line.box.height >= _SAME_ROW_FRACTION * box.height]
@@ -281,6 +281,8 @@ def _is_at_edge(box: Box, frame: FrameViews) -> bool:
 
 def _are_in_one_row(a: Box, b: Box) -> bool:
     """Whether two boxes are of one row, and overlap along it by more than their padding."""
+    if not a.overlaps(b):
+        return False
     shared = a.intersection(b)
     is_same_row = shared.height >= _SAME_ROW_FRACTION * min(a.height, b.height)
     return is_same_row and shared.width >= min(a.width, b.width, a.height) / 2

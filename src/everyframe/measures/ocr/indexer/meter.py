@@ -18,6 +18,7 @@ from everyframe.measures.ocr.indexer.recognition_cache import RecognitionCache
 from everyframe.measures.ocr.indexer.region_proposal import RegionProposer
 from everyframe.measures.ocr.indexer.smoothing import correct_misreads
 from everyframe.measures.ocr.indexer.tracker import TrackedLine
+from everyframe.measures.ocr.matching import word_shapes
 from everyframe.measures.ocr.tracks import ReadPicture, TextIndex, TextTrack
 from everyframe.measures.signals import KeyframeNoise
 from everyframe.media import Frame
@@ -39,6 +40,7 @@ _MAX_SHAPE_ASPECT = 4
 _MIN_LARGE_SHAPE_HEIGHT = 64
 # A few real letters of that size are read with more confidence than this.
 _MIN_LARGE_TEXT_CONFIDENCE = 0.85
+_MAX_CHANCE_CHARACTERS = 2
 
 
 class TextMeter(Meter[TextIndex]):
@@ -154,9 +156,17 @@ class _Indexer:
         """The detector takes large shapes in footage for text. Kept as lines, they would hide new text behind them."""
         if bounds.tight.height <= _MIN_LARGE_SHAPE_HEIGHT:
             return False
-        reading = self._cache.read_crop(self._frame.plane(bounds.plane)[bounds.loose.slices])
+        plane = self._frame.plane(bounds.plane)
+        reading = self._cache.read_crop(plane[bounds.loose.slices])
         is_short = bounds.tight.width < _MAX_SHAPE_ASPECT * bounds.tight.height
-        return not reading.is_legible or (is_short and reading.confidence < _MIN_LARGE_TEXT_CONFIDENCE)
+        if not reading.is_legible or (is_short and reading.confidence < _MIN_LARGE_TEXT_CONFIDENCE):
+            return True
+        if len(reading.text) > _MAX_CHANCE_CHARACTERS:
+            return False
+        # A shape may pass for a character by chance, but seldom in a wider crop too.
+        margin = bounds.tight.height // 8
+        wider = self._cache.read_crop(plane[bounds.loose.grown(margin, margin).intersection(self._frame.bounds).slices])
+        return word_shapes(wider.text.upper()) != word_shapes(reading.text.upper())
 
 
 def _to_blind_spots(unexamined: list[tuple[int, Box]], timeline: Timeline) -> list[BlindSpot]:

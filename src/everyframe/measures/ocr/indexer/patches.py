@@ -1,14 +1,22 @@
 """Groups candidate pixels, which may be new text, into patches for the detector. All lengths are half-size pixels."""
 
+import math
 from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from everyframe.core import Box
-from everyframe.core.arrays import ImageArray, Mask
-from everyframe.measures.ocr.indexer.frame_views import mask_above, stroke_contrast
-from everyframe.measures.signals import RINGING_WINDOW, Noise, local_range
+from everyframe.core.arrays import Mask
+from everyframe.measures.ocr.indexer.frame_views import (
+    LUMA,
+    FrameViews,
+    mask_above,
+    ringing,
+    stroke_contrast,
+    to_full,
+    to_half,
+)
 
 # The least room that the detector needs around a line. These values are all empirical.
 _MARGIN_X, _MARGIN_Y = 6, 5
@@ -31,9 +39,14 @@ _PADDING = 8
 # A patch of this many pixels is split if its parts cost less than this fraction of it. The smallest character has this
 # many pixels of strokes, and what has none is examined at this scale.
 _MIN_AREA_TO_SPLIT = 40_000
-_MAX_SPLIT_COST = 0.7
+_MAX_SPLIT_COST = 0.9
 _MIN_CHARACTER_STROKE_PIXELS = 8
 _BROAD_SHAPES_SCALE = 0.5
+# A letter has a bar: a stroke of at least this length and less than this width, at full size. The tip of a round
+# shape has none. Letters with broader strokes need a patch at least this high.
+_MIN_BAR_LENGTH = 5
+_MAX_BAR_WIDTH = 19
+_MIN_BROAD_LINE_HEIGHT = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +84,7 @@ def find_word_boxes(candidates: Mask, edges: Mask) -> list[Box]:
 def keep_dense_strokes(strokes: Mask) -> Mask:
     """The strokes that stand as densely as a word's."""
     kept = np.zeros_like(strokes)
-    if cv2.countNonZero(strokes):
+    if cv2.countNonZero(strokes) > _WORD_DENSITY * math.prod(_WORD_WINDOW):
         bounds = Box(0, 0, strokes.shape[1], strokes.shape[0])
         part = Box(*cv2.boundingRect(strokes)).grown(*_WORD_WINDOW).intersection(bounds).slices
         dense = mask_above(cv2.blur(strokes[part], _WORD_WINDOW), 255 * _WORD_DENSITY)
@@ -99,20 +112,22 @@ def patches_around_boxes(boxes: list[Box], candidates: Mask, *, holds_whole_line
     return [Patch(area, candidates[area.slices], holds_whole_lines) for area in _merge_overlapping(areas)]
 
 
-def split_by_detail(patch: Patch, planes: list[ImageArray]) -> list[Patch]:
-    """Splits a large patch of broad shapes, such as a game's first frame, if that is much less work for the detector.
+def split_by_detail(patch: Patch, frame: FrameViews) -> list[Patch]:
+    """Spares the detector the broad shapes in a patch, such as a game's scenery, if that is much less work.
 
-    Each cluster of strokes gets a patch of its own. Any other text is large, and is found in the patch scaled down.
+    Each cluster of strokes with a bar gets a patch of its own. Any other text is large, and is found scaled down.
     """
-    area = patch.area
+    area, planes = patch.area, frame.half_planes
+    if not _has_bar(patch, frame):
+        return [replace(patch, scale=_BROAD_SHAPES_SCALE)] if area.height >= _MIN_BROAD_LINE_HEIGHT else []
     if area.area < _MIN_AREA_TO_SPLIT:
         return [patch]
     candidates, strokes = np.zeros_like(planes[0]), np.zeros_like(planes[0])
     candidates[area.slices] = patch.candidates
     for pixels in (plane[area.slices] for plane in planes):
-        ringing = Noise.TEXT_CHANGE.limit_image(local_range(pixels, RINGING_WINDOW))
-        strokes[area.slices] |= cv2.compare(stroke_contrast(pixels), ringing, cv2.CMP_GT)
+        strokes[area.slices] |= cv2.compare(stroke_contrast(pixels), ringing(pixels), cv2.CMP_GT)
     clusters = _component_boxes(cv2.dilate(strokes, _STROKE_GAP), strokes & candidates, _MIN_CHARACTER_STROKE_PIXELS)
+    clusters = [box for box in clusters if _has_bar(patches_around_boxes([box], candidates)[0], frame)]
     parts = patches_around_boxes(clusters, candidates)
     parts.append(replace(patch, candidates=outside_patches(candidates, parts)[area.slices], scale=_BROAD_SHAPES_SCALE))
     return parts if sum(part.cost for part in parts) < _MAX_SPLIT_COST * patch.cost else [patch]
@@ -128,6 +143,27 @@ def outside_patches(mask: Mask, patches: list[Patch]) -> Mask:
         top, bottom = inner.y if area.y else 0, inner.bottom if area.bottom < height else height
         rest[top:bottom, left:right] = 0
     return rest
+
+
+def _has_bar(patch: Patch, frame: FrameViews) -> bool:
+    """Whether anything at the candidates stays narrow for some length, upright or level, in any plane."""
+    # A broad shape would seem narrow where the patch cuts it.
+    area = patch.area.grown(_MAX_BAR_WIDTH // 2, _MAX_BAR_WIDTH // 2).intersection(to_half(frame.bounds))
+    inside = patch.area.moved(-area.x, -area.y).slices
+    near = cv2.dilate(patch.candidates, np.ones((3, 3), np.uint8))
+    planes = [frame.plane(LUMA)[to_full(area).slices], *(chroma[area.slices] for chroma in frame.half_planes[1:])]
+    for pixels, step in zip(planes, (1, 2, 2), strict=True):
+        noise = ringing(pixels)
+        across = np.ones((1, _MAX_BAR_WIDTH // step), np.uint8)
+        along = np.ones((math.ceil(_MIN_BAR_LENGTH / step), 1), np.uint8)
+        for width, length in (across, along), (across.T, along.T):
+            narrow = cv2.compare(stroke_contrast(pixels, width), noise, cv2.CMP_GT)
+            # A bar that slants is widened first.
+            bars = cv2.erode(cv2.dilate(narrow, length.T), length)
+            halved = cv2.resize(bars, (area.width, area.height), interpolation=cv2.INTER_AREA)
+            if cv2.countNonZero(cv2.bitwise_and(halved[inside], near)):
+                return True
+    return False
 
 
 def _remove_rules(edges: Mask) -> Mask:

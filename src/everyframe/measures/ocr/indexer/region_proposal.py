@@ -153,7 +153,7 @@ class RegionProposer:
         if not (self.is_frame_touched or vacated or is_last or self._frame.time_s >= self._next_idle_round_s):
             return []
         self._next_idle_round_s = self._frame.time_s + _IDLE_INTERVAL_S
-        self._lines = lines
+        self._lines = list(map(to_half, lines))
         moving = self._motion.pixels()
         changed = self._take_changes(vacated, moving)
         area = Box(*cv2.boundingRect(changed))
@@ -168,7 +168,7 @@ class RegionProposer:
         if familiar := self._take_familiar(candidates):
             # A known page has come, so what else is new there is no footage.
             self._motion.clear(area)
-            self._lines, moving = lines + familiar, self._motion.pixels()
+            self._lines, moving = self._lines + list(map(to_half, familiar)), self._motion.pixels()
         if is_last:
             self._scrolls = []
         self._remove_ghosts(edges)
@@ -196,7 +196,7 @@ class RegionProposer:
             refund = _REFUND_FACTOR * sum(line.grown(_REFUND_MARGIN, _REFUND_MARGIN).area for line in lines)
             budget.balance += min(patch.cost, refund)
         textless = patch.candidates.copy()
-        for line in lines + [box for box in map(to_half, self._lines) if box.overlaps(area)]:
+        for line in lines + [box for box in self._lines if box.overlaps(area)]:
             textless[line.grown(4, 4).intersection(area).moved(-area.x, -area.y).slices] = 0
         # Only what has just changed is owed a second look, so that the second is the last.
         self._to_retry[area.slices] |= cv2.bitwise_and(textless, self._changed[area.slices])
@@ -211,7 +211,7 @@ class RegionProposer:
         if cv2.countNonZero(changed):
             self._changes.mark_examined(changed)
             for box in self._lines:
-                changed[to_half(box).slices] = 0
+                changed[box.slices] = 0
         return changed
 
     def _take_retries(self, moving: Mask | None) -> Mask:
@@ -239,7 +239,7 @@ class RegionProposer:
             return []
         # The edges of close-set lines touch, and would lead from one new line to the whole block. A known line's are
         # followed only if it may have grown.
-        for line in map(to_half, self._lines):
+        for line in self._lines:
             row = line.grown(_MAX_SPACE, -line.height // 4).intersection(self._bounds)
             if not cv2.countNonZero(still[row.slices]):
                 edges[line.slices] = 0
