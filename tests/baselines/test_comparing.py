@@ -248,3 +248,58 @@ def test_a_link_may_be_hovered_until_the_page_scrolls(seconds, outcome):
         return film(*((np.roll(picture, shift, axis=0), held_s) for picture, shift, held_s in steps))
 
     assert against([scrolling(plain), scrolling(plain)], scrolling(hovered)).outcome == outcome
+
+
+@pytest.mark.parametrize(("waited_s", "outcome"), [(0.4, "fail"), (1.4, "flagged")])
+def test_what_comes_only_after_a_longer_wait_than_any_approved_one_is_a_warning(waited_s, outcome):
+    first, second = page(*ROWS[:2]), page(*ROWS)
+    hint = page(*ROWS[:2], None, None, "Press to see more")
+    shown = film((first, waited_s), (hint, 0.4), (first, 0.2), (second, 1))
+    result = against([film((first, 1), (second, 1))], shown)
+    assert (result.outcome, len(result.findings)) == (outcome, 1)
+    assert ("tooltip" in result.findings[0].message) == (outcome == "flagged")
+
+
+def test_a_run_may_end_before_a_toast_is_due_to_go_but_not_keep_it():
+    plain, toast = page(*ROWS, *ROWS[:1]), page(*ROWS, *ROWS[:1], "Label printed")
+    approved = film((plain, 0.4), (toast, 1.2), (plain, 1.2))
+    assert not messages(against([approved], film((plain, 0.4), (toast, 1))))
+    assert only_finding(against([approved], film((plain, 0.4), (toast, 3)))).kind == "wrong_ending"
+
+
+def test_a_line_may_load_late_and_read_otherwise():
+    approved = film((page(*ROWS[:2], None, "As of 09:41:07"), 1.2), (page(*ROWS[:3], "As of 09:41:07"), 1))
+    late = film((page(*ROWS[:2]), 1.2), (page(*ROWS[:3]), 0.4), (page(*ROWS[:3], "As of 17:05:56"), 1))
+    assert not messages(against([approved], late))
+
+
+def test_a_small_icon_is_missed_in_one_dialog_though_the_next_has_it():
+    def dialog(*lines, has_icon=True):
+        picture = page(*ROWS[:3], *lines)
+        return cv2.circle(picture, (404, 168), 4, (90, 90, 90), 1, cv2.LINE_AA) if has_icon else picture
+
+    def run(has_icon):
+        return film(
+            (dialog("Sent on by rail", has_icon=has_icon), 1.2), (page(*ROWS[:3]), 0.4), (dialog("Kept back"), 1.2)
+        )
+
+    found = only_finding(against([run(True)], run(False)))
+    assert (found.kind, found.start_s, found.end_s) == ("missing_element", 0, 1.2)
+
+
+def test_a_list_that_lacks_a_row():
+    rows = *ROWS, "Tea tin, returned"
+    assert "Linen towels" in only_finding(against([page(*rows)], page(rows[0], *rows[2:]))).message
+
+
+def test_a_heading_is_no_waiting_message():
+    def run(colour):
+        return film((with_text(page(*ROWS, *ROWS[:1]), "Opening hours", (300, 56), 16, colour), 1.6), (page(), 0.4))
+
+    assert "Opening hours" in only_finding(against([run((20, 20, 20))], run((230, 20, 20)))).message
+
+
+def test_results_for_half_a_word_are_no_new_text():
+    empty, found = page("Find: ", *ROWS), page("Find: brass", ROWS[2])
+    half = page("Find: br", ROWS[2], "Bread knife, lost", "Brown paper, kept")
+    assert not messages(against([film((empty, 1.4), (found, 1))], film((empty, 1.4), (half, 0.4), (found, 1))))

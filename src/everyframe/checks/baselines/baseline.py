@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 from pydantic import Field, NonNegativeInt
 
@@ -10,6 +10,7 @@ from everyframe.checks.baselines.differences import Difference, Move, Patch, com
 from everyframe.checks.baselines.pictures import (
     Picture,
     grow,
+    is_part_of,
     is_same_page,
     is_shown_beside_line,
     is_shown_by,
@@ -25,6 +26,8 @@ from everyframe.media import Planes, unpack_pictures
 HELD_STEP_S = 0.05
 """A checkpoint's times are multiples of this, up to `MAX_HELD_STEPS` times, so that each fits a byte."""
 MAX_HELD_STEPS = 254
+# Empirical.
+_PASSING_S, _PASSING_IN_ONE_RUN_S = 0.5, 1.0
 
 
 class Masks(Model):
@@ -94,6 +97,14 @@ class Baseline:
     def words(self) -> Vocabulary:
         return Vocabulary([run.text for run in self.runs], self.masks.line_predicate())
 
+    @property
+    def passing_s(self) -> float:
+        """A look that is held for less may be a passing one: a stalled animation, a pressed control, a step of loading.
+
+        One run may stall anywhere, but several hardly at the same step.
+        """
+        return _PASSING_S if len(self.runs) > 1 else _PASSING_IN_ONE_RUN_S
+
     def add_masks(self, masks: Masks) -> None:
         self.masks |= masks
         self._forget()
@@ -116,15 +127,21 @@ class Baseline:
                 cells |= checkpoint.varying
         return cells
 
-    def is_new(self, part: Patch, difference: Difference) -> bool:
-        """Whether the part looks as no approved run had it at any moment: on that page, or beside the same line."""
+    def varies(self, picture: Picture, part: Patch) -> bool:
+        return bool(2 * np.count_nonzero(self.varying_cells(picture) & part.cells) > part.size)
+
+    def is_new(self, part: Patch, difference: Difference, is_there: Callable[[Picture], bool] | None = None) -> bool:
+        """Whether the part looks as no approved run had it at any moment: on that page, or beside the same line.
+
+        `is_there` narrows what counts as that page.
+        """
         picture = difference.new
-        if 2 * np.count_nonzero(self.varying_cells(picture) & part.cells) > part.size:
+        if self.varies(picture, part):
             return False
         unlike = grow(picture.cells_in([]) | np.logical_or.reduce([each.cells for each in self.nearest(picture).parts]))
         if 2 * np.count_nonzero(unlike & part.cells) < part.size:
             return False
-        if is_shown_by((other for other in self.pictures if is_same_page(picture, other)), picture, part.cells):
+        if is_shown_by(filter(is_there or partial(is_part_of, picture), self.pictures), picture, part.cells):
             return False
         may_shift = bool(difference.pushes)
         return isinstance(part, Move) or not is_shown_beside_line(

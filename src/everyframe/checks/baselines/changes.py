@@ -52,6 +52,9 @@ def describe(departure: Departure, faults: Sequence[UiFault], secrets: Secrets) 
     """A fault that is the same change names it, since that says what is wrong and not only what is new."""
     old, new = _hide(departure.old_text, secrets), _hide(departure.new_text, secrets)
     finding = Finding.during(departure.span, departure.kind, _sentence(departure, old, new), box=departure.box)
+    if departure.is_late:
+        message = f"{finding.message} No approved run waited that long there, so it may be a tooltip or a timer."
+        finding = finding.model_copy(update={"message": message, "severity": Severity.WARNING})
     for fault in (each.finding for each in faults):
         is_cause = fault.box and fault.box.grown(CELL, CELL).overlaps(departure.box) and fault.kind != "layout_shift"
         if fault.severity is Severity.SEVERE or is_cause:

@@ -20,7 +20,7 @@ from everyframe.checks.baselines.run import Run
 from everyframe.checks.baselines.storage import baseline_path, load_baseline
 from everyframe.checks.rules import Evaluation, NoUiFaults, Recording, Rule, Verdict, evaluate_recording, find_secrets
 from everyframe.checks.ui_faults import UiFault
-from everyframe.core import Outcome, Sampling, StrPath, first_reason, require_overlap
+from everyframe.core import Outcome, Sampling, Severity, StrPath, first_reason, require_overlap
 from everyframe.measures import Measure, Screens, scan
 from everyframe.measures.ocr import FamiliarText, ReadPicture, Text
 from everyframe.system import blame_plugins, hash_file
@@ -130,7 +130,7 @@ def _compare(recording: Recording, baseline: Baseline, rules: list[Rule]) -> tup
         others._faults = [fault for fault in faults if fault in new_faults]
         others._has_left_out = len(others._faults) < len(faults)
         rules[number] = others
-    ordered = [change for _, change in sorted(changes, key=lambda pair: pair[0])]
+    ordered = [change for _, change in sorted(changes, key=lambda pair: (_is_warning(pair[1]), pair[0]))]
     if ours != theirs:
         reason = (
             f"the recording is {ours.width}x{ours.height} and its baseline {theirs.width}x{theirs.height}; "
@@ -168,4 +168,9 @@ def _verdict(changes: list[Change], run_count: int) -> Verdict:
         runs = "the approved run" if run_count == 1 else f"the {run_count} approved runs"
         return Verdict.passed(f"It shows what {runs} showed.", {"count": 0})
     findings = [change.finding for change in changes]
-    return Verdict.failed(findings, {"count": len(findings), "first_s": findings[0].start_s}).despite_blind_spots()
+    verdict = Verdict.failed(findings, {"count": len(findings), "first_s": findings[0].start_s})
+    return verdict.as_warning() if _is_warning(changes[0]) else verdict.despite_blind_spots()
+
+
+def _is_warning(change: Change) -> bool:
+    return change.finding.severity is Severity.WARNING

@@ -46,11 +46,13 @@ class Departure:
     """All that it affects, if that is more than its box."""
     is_pushed: bool = False
     """Whether it lies at the far end of a block that moved, which may have pushed it out of view or pulled it in."""
+    is_late: bool = False
+    """Whether it came only after the run had waited for longer than any approved run did, as a tooltip does."""
 
 
 def name_patch(patch: Patch, difference: Difference, span: Span, at_s: float) -> Departure:
     new = difference.new
-    departure = _name_content(patch, new, difference.old, span, at_s)
+    departure = _name_content(patch, difference, span, at_s)
     # All that lies below a block that moved down or up is pushed or pulled with it.
     pushes = [move for move in difference.pushes if move.swept.y < patch.box.bottom]
     if not pushes:
@@ -68,7 +70,8 @@ def is_legible(line: Line) -> bool:
     return line.confidence >= LEGIBLE_CONFIDENCE and (len(line.key) > 1 or line.text.isdigit())
 
 
-def _name_content(patch: Patch, new: Picture, old: Picture, span: Span, at_s: float) -> Departure:
+def _name_content(patch: Patch, difference: Difference, span: Span, at_s: float) -> Departure:
+    new, old = difference.new, difference.old
     box = patch.box.intersection(new.bounds)
     if isinstance(patch, Move):
         text = max(patch.lines, key=lambda line: (line.box.height, -line.box.y)).text
@@ -77,10 +80,11 @@ def _name_content(patch: Patch, new: Picture, old: Picture, span: Span, at_s: fl
     new_ink, old_ink = (np.count_nonzero(picture.ink & patch.cells) for picture in (new, old))
     is_emptied = new_ink < _EMPTY_FRACTION * old_ink
     is_filled = old_ink < _EMPTY_FRACTION * new_ink
+    is_taken = any(move.box.overlaps(box) for move in difference.pushes)
     kind: DepartureKind = "changed_look"
     if came:
         kind = "changed_text" if went else "new_text"
-    elif is_emptied or (went and not (stray_cells(new, [old], box) & patch.cells).any()):
+    elif is_emptied or (went and (is_taken or not (stray_cells(new, [old], box) & patch.cells).any())):
         kind = "missing_text" if went else "missing_element"
     elif is_filled:
         kind = "new_element"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 
 from everyframe.checks.baselines.pictures import (
+    BOX_SLACK,
     CELL,
     Line,
     Picture,
@@ -16,6 +17,7 @@ from everyframe.checks.baselines.pictures import (
     has_same_strokes,
     is_only_caret,
     plainly_differing,
+    touches,
 )
 from everyframe.checks.baselines.vocabulary import Vocabulary, share_place
 from everyframe.checks.baselines.wording import numberless_key, numbers_in, timeless_key
@@ -24,8 +26,6 @@ from everyframe.core.arrays import Mask, cv2, np
 
 # All empirical. How many blocks, each with a shift of its own, are looked for. A table has one for each column.
 _MAX_MOVES = 12
-# Pixels by which the fitted boxes of one line differ between two recordings.
-_BOX_SLACK = 2
 # A block that moved by no more pixels than this is where it was.
 _MAX_NUDGE = 3
 # What is cut off by a pane's edge cannot be matched for this many pixels past the scroll.
@@ -109,7 +109,7 @@ def compare(
     """How `new` differs from `old` in the cells `within`, apart from masks, varying text and carets."""
     differing = differing_cells(new, old) | new.cells_in(_renumbered_boxes(new, old))
     differing &= ~new.cells_in([*new.ignored, *old.ignored])
-    varying = [box for box in _varying_boxes(new, old, words) if (differing & new.cells_in([box])).any()]
+    varying = [box for box in varying_boxes(new, old, words) if touches(differing, box)]
     differing &= ~new.cells_in(varying)
     if not (differing if within is None else differing & within).any():
         return Difference(new, old, [], [], [])
@@ -159,32 +159,37 @@ def split_into_patches(cells: Mask) -> list[Patch]:
 
 def _renumbered_boxes(new: Picture, old: Picture) -> Iterator[Box]:
     """The lines that hold another number than they did. A 3 and an 8 differ by less than a pixel's shift may."""
+    twins = defaultdict(list)
+    for other in old.lines:
+        if other.confidence >= _SURE_CONFIDENCE:
+            twins[numberless_key(other.text)].append(other)
     for line in new.lines:
         if line.confidence >= _SURE_CONFIDENCE and (numbers := numbers_in(line.text)):
-            for other in old.lines:
-                if other.key != line.key and share_place(line.box, other.box) and other.confidence >= _SURE_CONFIDENCE:
-                    is_same_sentence = numberless_key(line.text) == numberless_key(other.text)
-                    if (
-                        is_same_sentence
-                        and numbers != numbers_in(other.text)
-                        and not has_same_strokes(new, old, line.box)
-                    ):
-                        yield line.box
+            others = (other for other in twins[numberless_key(line.text)] if other.key != line.key)
+            is_renumbered = any(share_place(line.box, each.box) and numbers != numbers_in(each.text) for each in others)
+            if is_renumbered and not has_same_strokes(new, old, line.box):
+                yield line.box
 
 
-def _varying_boxes(new: Picture, old: Picture, words: Vocabulary) -> Iterator[Box]:
+def varying_boxes(new: Picture, old: Picture, words: Vocabulary) -> Iterator[Box]:
     """The lines that may read differently. One that has simply gone is not among them, unless it is masked."""
     fixed = [line.box for line in old.lines if words.is_constant(line.text) and not words.varies(line.text, line.box)]
     ours = [line for line in new.lines if words.varies(line.text, line.box)]
     # A place may vary on one page, and hold a fixed line on another.
     ours = [line for line in ours if words.is_masked(line.text) or not any(share_place(line.box, box) for box in fixed)]
-    yield from (line.box.grown(line.box.height // 2, _BOX_SLACK) for line in ours)
-    for line in old.lines:
+    # One that reads the same is compared like any other, since its box may take in an icon beside it.
+    ours = [line for line in ours if words.is_masked(line.text) or not _is_unchanged(line, old)]
+    yield from (line.box.grown(line.box.height // 2, BOX_SLACK) for line in ours)
+    for line in (line for line in old.lines if words.varies(line.text, line.box)):
         has_successor = any(
             share_place(line.box, other.box) or timeless_key(line.text) == timeless_key(other.text) for other in ours
         )
-        if words.is_masked(line.text) or (has_successor and words.varies(line.text, line.box)):
-            yield line.box.grown(line.box.height // 2, _BOX_SLACK)
+        if has_successor or words.is_masked(line.text):
+            yield line.box.grown(line.box.height // 2, BOX_SLACK)
+
+
+def _is_unchanged(line: Line, old: Picture) -> bool:
+    return line.key in old.keys and any(each.key == line.key and share_place(each.box, line.box) for each in old.lines)
 
 
 def _find_moves(new: Picture, old: Picture, differing: Mask) -> tuple[list[Move], Mask]:
@@ -223,7 +228,7 @@ def _suggest_shifts(new: Picture, old: Picture, differing: Mask) -> list[tuple[S
     """The shifts between equal lines, each with its lines. Those with the most letters come first."""
 
     def displaced(picture: Picture) -> list[Line]:
-        return [line for line in picture.lines if line.key and (differing & picture.cells_in([line.box])).any()]
+        return [line for line in picture.lines if line.key and touches(differing, line.box)]
 
     twins = defaultdict(list)
     for line in displaced(old):
@@ -232,7 +237,7 @@ def _suggest_shifts(new: Picture, old: Picture, differing: Mask) -> list[tuple[S
     for line in displaced(new):
         for box in twins[line.key]:
             dx, dy = line.box.x - box.x, line.box.y - box.y
-            if max(abs(dx), abs(dy)) > 1 and abs(line.box.width - box.width) <= 2 * _BOX_SLACK:
+            if max(abs(dx), abs(dy)) > 1 and abs(line.box.width - box.width) <= 2 * BOX_SLACK:
                 near = (each for each in lines_by_shift if max(abs(each[0] - dx), abs(each[1] - dy)) <= 1)
                 lines_by_shift.setdefault(next(near, (dx, dy)), []).append(line)
     ranked = sorted(
@@ -242,7 +247,7 @@ def _suggest_shifts(new: Picture, old: Picture, differing: Mask) -> list[tuple[S
 
 
 def _refine_shift(new: Picture, old: Picture, box: Box, shift: Shift) -> Shift:
-    area = box.moved(-shift[0], -shift[1]).grown(_BOX_SLACK, _BOX_SLACK).intersection(old.bounds)
+    area = box.moved(-shift[0], -shift[1]).grown(BOX_SLACK, BOX_SLACK).intersection(old.bounds)
     if area.width < box.width or area.height < box.height:
         return shift
     x, y = cv2.minMaxLoc(cv2.matchTemplate(old.planes.y[area.slices], new.planes.y[box.slices], cv2.TM_SQDIFF))[2]
@@ -261,7 +266,7 @@ def _is_scroll(move: Move, picture: Picture, differing: Mask, words: Vocabulary)
     also jumps when a picture above it loads.
     """
     middle = Box(move.box.x, 0, move.box.width, picture.bounds.height).grown(0, -picture.bounds.height // 5)
-    is_whole_page = all((differing & picture.cells_in([line.box])).any() for line in picture.lines_in(middle))
+    is_whole_page = all(touches(differing, line.box) for line in picture.lines_in(middle))
 
     def is_expected(line: Line) -> bool:
         seen = words.range_of(line.text)

@@ -40,6 +40,8 @@ _MIN_BRIEF_CELLS = 24
 _MAX_MOVING_FRACTION = 0.3
 # A patch varies from run to run if two runs held it for this long, and each has this fraction of it to itself.
 _MIN_RIVAL_S, _RIVAL_FRACTION = 0.4, 0.1
+# If the page then shows something else there, it may be a stalled step of a slide, and must last longer than one can.
+_LONGEST_STALL_S = 1.0
 
 
 def learn_run(baseline: Baseline, run: Run, sha256: str, faults: list[FaultIdentity]) -> None:
@@ -137,7 +139,8 @@ def _rival_cells(patch: Patch, picture: Picture, baseline: Baseline, run: Run, s
             own, lost = (stray_cells(*pair, patch.box) for pair in ((rival, [picture]), (picture, [rival])))
             if min(map(np.count_nonzero, (own, lost))) < _RIVAL_FRACTION * patch.size:
                 continue
-            if run.span_of(other, own).duration_s >= _MIN_RIVAL_S and not is_shown_by(baseline.pictures, rival, own):
+            needed_s = _LONGEST_STALL_S if run.settled_beside(other, own, 1) in visit else _MIN_RIVAL_S
+            if run.span_of(other, own).duration_s >= needed_s and not is_shown_by(baseline.pictures, rival, own):
                 nearby = split_into_patches(differing_cells(rival, picture))
                 return _fill_out([patch, *(each for each in nearby if (each.cells & area).any())], [picture, rival])
     return np.zeros_like(area)

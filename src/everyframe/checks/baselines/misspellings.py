@@ -8,7 +8,7 @@ from rapidfuzz.distance import Levenshtein
 
 from everyframe.checks.baselines.baseline import Baseline
 from everyframe.checks.baselines.departures import Departure
-from everyframe.checks.baselines.pictures import Line, Picture
+from everyframe.checks.baselines.pictures import BOX_SLACK, Picture
 from everyframe.checks.baselines.run import Run
 from everyframe.checks.baselines.wording import text_key, without_icons
 from everyframe.core import Box
@@ -18,8 +18,6 @@ from everyframe.measures.ocr import TextTrack
 # All empirical. The line stays in one place for this long, is read with this confidence, and has this many letters.
 _MIN_STAY_S, _MIN_CONFIDENCE, _MIN_LETTERS = 0.6, 0.95, 4
 _MAX_OTHER_LETTERS = 2
-# Pixels by which the fitted boxes of one line differ between two recordings.
-_BOX_SLACK = 2
 # Of the line's contrast: another letter differs by more than the first, and the same letters by less than the second.
 _OTHER_LETTER_FRACTION, _SAME_LETTER_FRACTION = 0.3, 0.12
 # A caret, once blurred, differs in no more columns than this.
@@ -28,7 +26,7 @@ _CARET_WIDTH = 4
 
 def find_misspelling(track: TextTrack, run: Run, baseline: Baseline) -> Departure | None:
     stay, box = max(track.stays(), key=lambda each: each[0].duration_s)
-    key, words = text_key(without_icons(track.text)), baseline.words
+    key, words = _word_key(track.text), baseline.words
     if stay.duration_s < _MIN_STAY_S or track.confidence < _MIN_CONFIDENCE or len(key) < _MIN_LETTERS:
         return None
     if words.has(track.text) or words.varies(track.text, box) or run.is_typing(stay):
@@ -40,8 +38,12 @@ def find_misspelling(track: TextTrack, run: Run, baseline: Baseline) -> Departur
         (old, line)
         for old in baseline.pictures
         for line in old.lines
-        if abs(line.box.height - box.height) <= _BOX_SLACK and _is_one_letter_off(key, line)
+        if abs(line.box.height - box.height) <= BOX_SLACK
+        if Levenshtein.distance(key, _word_key(line.text), score_cutoff=_MAX_OTHER_LETTERS) <= _MAX_OTHER_LETTERS
     ]
+    # A line that is only longer or shorter at one end was being typed, or is cut off.
+    if any(key in other or other in key for _, line in twins for other in [_word_key(line.text)]):
+        return None
     if not twins or any(box.overlaps(mask) for picture in (new, *dict(twins)) for mask in picture.ignored):
         return None
     gaps = [(_column_gaps(new, box, old, line.box), old, line) for old, line in twins]
@@ -52,17 +54,14 @@ def find_misspelling(track: TextTrack, run: Run, baseline: Baseline) -> Departur
     return Departure("changed_text", track.span, box, at_s, old, new, line.text, track.text)
 
 
-def _is_one_letter_off(key: str, line: Line) -> bool:
-    """A line that is only longer or shorter at one end was being typed, or is cut off."""
-    other = text_key(without_icons(line.text))
-    is_near = Levenshtein.distance(key, other, score_cutoff=_MAX_OTHER_LETTERS) <= _MAX_OTHER_LETTERS
-    return is_near and key not in other and other not in key
+def _word_key(text: str) -> str:
+    return text_key(without_icons(text))
 
 
 def _column_gaps(new: Picture, box: Box, old: Picture, old_box: Box) -> FloatArray:
     """For each column of strokes in either line, their greatest difference there, as a fraction of the contrast."""
     box = box._replace(width=min(box.width, old_box.width)).intersection(new.bounds)
-    area = box._replace(x=old_box.x, y=old_box.y).grown(_BOX_SLACK, _BOX_SLACK).intersection(old.bounds)
+    area = box._replace(x=old_box.x, y=old_box.y).grown(BOX_SLACK, BOX_SLACK).intersection(old.bounds)
     if area.width < box.width or area.height < box.height:
         return np.ones(1)
     ours, around = (cv2.GaussianBlur(each.planes.y[part.slices], (3, 3), 0) for each, part in ((new, box), (old, area)))

@@ -7,16 +7,27 @@ text, a whole screen that looks wrong, something that comes and goes again, or s
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
+
+from rapidfuzz.distance import Postfix, Prefix
 
 from everyframe.checks.baselines.baseline import Baseline
 from everyframe.checks.baselines.departures import LEGIBLE_CONFIDENCE, Departure, name_patch
 from everyframe.checks.baselines.differences import Difference, Move, Patch, most_alike
 from everyframe.checks.baselines.misspellings import find_misspelling
-from everyframe.checks.baselines.pictures import Picture, has_same_strokes, is_same_page, lines_at, shows, stray_cells
+from everyframe.checks.baselines.pictures import (
+    Picture,
+    has_same_strokes,
+    is_same_page,
+    is_tint,
+    lines_at,
+    shows,
+    stray_cells,
+)
 from everyframe.checks.baselines.run import HELD_S, Run
-from everyframe.checks.baselines.vocabulary import resting_box
+from everyframe.checks.baselines.vocabulary import resting_box, share_place
 from everyframe.checks.baselines.wording import is_waiting_message, text_key, without_icons
-from everyframe.core import Box, Span
+from everyframe.core import SAME_MOMENT_S, Box, Span
 from everyframe.core.arrays import Mask, np
 from everyframe.measures.ocr import TextTrack
 from everyframe.measures.signals import ScrollSearches, is_blank, is_scrolled
@@ -39,6 +50,12 @@ _MISREAD_S = 0.5
 
 
 def find_novelties(run: Run, baseline: Baseline) -> Iterator[Departure]:
+    for each in _find_all(run, baseline):
+        is_added = each.kind in ("new_text", "changed_text", "new_element", "changed_look")
+        yield replace(each, is_late=is_added and baseline.words.has_outwaited(run.text, each.span.start_s))
+
+
+def _find_all(run: Run, baseline: Baseline) -> Iterator[Departure]:
     for track in run.text.tracks:
         departure = _judge_text(track, run, baseline) if _is_new_text(track, run, baseline) else None
         if departure := departure or find_misspelling(track, run, baseline):
@@ -62,6 +79,8 @@ def _is_new_text(track: TextTrack, run: Run, baseline: Baseline) -> bool:
     is_passing = track.span.end_s < run.end_s
     if is_passing and (id(track) in run.counting or is_waiting_message(track.text)):
         return False
+    if track.span.duration_s < baseline.passing_s and _is_half_updated(track, run):
+        return False
     if track.span.duration_s < _MISREAD_S and words.has_misread(track.text, box):
         return False
     return not (
@@ -83,6 +102,8 @@ def _judge_text(track: TextTrack, run: Run, baseline: Baseline) -> Departure | N
     box = track.box_at(at_s)
     cells = new.cells_in([box])
     patches = [patch for patch in difference.patches if (patch.cells & cells).any()]
+    if not patches and difference.pushes and _is_laid_over(track, run, new, cells):
+        patches = [Patch(cells)]
     if not patches or any(has_same_strokes(new, other, box) for other in baseline.pictures):
         return None
     is_brief, is_typing = track.span.duration_s < HELD_S, run.is_typing(track.span)
@@ -95,6 +116,28 @@ def _judge_text(track: TextTrack, run: Run, baseline: Baseline) -> Departure | N
     named = name_patch(Patch(cells), difference, track.span, at_s)
     kind = named.kind if named.kind == "changed_text" else "new_text"
     return replace(named, kind=kind, box=box, new_text=track.text, reach=patches[0].box.union(named.reach or box))
+
+
+def _is_laid_over(track: TextTrack, run: Run, picture: Picture, cells: Mask) -> bool:
+    """Whether the line came and went while the page stood still. Then no scroll brought it into view."""
+    screens = run.screens.at(track.span.start_s) - 1, run.screens.at(track.span.end_s)
+    before, after = map(run.pictures.get, screens)
+    if not before or not after or shows(before, picture, cells):
+        return False
+    return is_same_page(before, picture) and shows(before, after, cells)
+
+
+def _is_half_updated(track: TextTrack, run: Run) -> bool:
+    """Whether the line starts as the one before it and ends as the one after it, or the other way round."""
+    key, box = text_key(track.text), track.places[0][1]
+    before, after = (
+        [line.key for line in lines_at(run.text, at_s) if share_place(line.box, box) and line.key != key]
+        for at_s in (track.span.start_s - SAME_MOMENT_S, track.span.end_s)
+    )
+    return any(
+        one != other and Prefix.similarity(key, one) + Postfix.similarity(key, other) >= len(key)
+        for one, other in [*product(before, after), *product(after, before)]
+    )
 
 
 def _is_between_lines(track: TextTrack, run: Run) -> bool:
@@ -132,7 +175,9 @@ def _judge_screen(run: Run, baseline: Baseline, screen: int, difference: Differe
     others = [side for side in sides if side]
     if span.duration_s < HELD_S:
         needed = max(needed, _BRIEF_SCREEN_INK_FRACTION * np.count_nonzero(new.ink))
-    if np.count_nonzero(stray_cells(new, [difference.old, *others], whole.box) & whole.cells) < needed:
+    # A half-painted page may be nearer to an empty one than to itself.
+    fullest = most_alike(new, baseline.pictures, whole.cells)[0]
+    if np.count_nonzero(stray_cells(new, [difference.old, fullest, *others], whole.box) & whole.cells) < needed:
         return None
     area, lumas = whole.box.intersection(new.bounds), [side.planes.y for side in others]
     is_waiting = any(is_waiting_message(line.text) for line in new.lines_in(area))
@@ -171,6 +216,8 @@ def _is_new_thing(
     part: Patch, span: Span, difference: Difference, sides: list[Picture | None], *, returns: bool, stays: bool
 ) -> bool:
     new, others = difference.new, [difference.old, *filter(None, sides)]
+    if is_tint(new, difference.old, part.cells):
+        return False
     stray = stray_cells(new, others, part.box) & part.cells
     levels = [np.abs(new.means.astype(int) - other.means) for other in others]
     bold = part.cells & ~new.ink & np.logical_and.reduce([(each > _BOLD_LEVELS).any(axis=2) for each in levels])

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from everyframe.checks.baselines.wording import text_key
 from everyframe.checks.secrets import HIDDEN
@@ -19,6 +20,8 @@ from everyframe.media import Planes
 
 CELL = 8
 """The side of a cell, in pixels."""
+BOX_SLACK = 2
+"""Pixels by which the fitted boxes of one line differ between two readings."""
 Shift = tuple[int, int]
 NO_SHIFT = 0, 0
 
@@ -36,9 +39,13 @@ _STROKE_NOISE_FRACTIONS, _PEAK_TO_MEDIAN = (0.15, 0.25), 5
 # Two pictures agree in some cells if no more than this fraction of them differ. Where the second fraction
 # plainly do, they are compared no further.
 _SHOWN_FRACTION, _HOPELESS_FRACTION = 0.25, 0.8
+# A tint moves the means by no more levels than this, and the strokes of no more than this fraction of its cells.
+_TINT_LEVEL, _TINT_STRAY_FRACTION = 24, 0.2
 _CARET_CELLS = 8
 _MIN_ANCHOR_LETTERS = 3
 _SAME_PAGE_FRACTION = 0.6
+# How many pictures keep their tolerances at hand.
+_PREPARED_PICTURES = 6
 _AROUND = np.ones((3, 3), np.uint8)
 
 
@@ -115,6 +122,10 @@ def to_cells(box: Box) -> Box:
     return Box.from_edges(box.x // CELL, box.y // CELL, -(-box.right // CELL), -(-box.bottom // CELL))
 
 
+def touches(cells: Mask, box: Box) -> bool:
+    return bool(cells[to_cells(Box.from_edges(max(0, box.x), max(0, box.y), box.right, box.bottom)).slices].any())
+
+
 def box_around(cells: Mask) -> Box:
     """In pixels. At the frame's edge it may reach a little past it."""
     return Box(*(CELL * side for side in cv2.boundingRect(cells.astype(np.uint8))))
@@ -131,10 +142,14 @@ def plainly_differing(one: Picture, other: Picture) -> Mask:
 
 def is_same_page(one: Picture, other: Picture, ignoring: Mask | None = None) -> bool:
     """Whether the two have most of their ink in common."""
-    counted = np.ones(one.grid, bool) if ignoring is None else ~ignoring
-    inks = [np.count_nonzero(each.ink & counted) for each in (one, other)]
-    shared = np.count_nonzero(one.ink & other.ink & counted & ~plainly_differing(one, other))
-    return bool(shared >= _SAME_PAGE_FRACTION * max(inks))
+    return is_part_of(one, other, ignoring) and is_part_of(other, one, ignoring)
+
+
+def is_part_of(one: Picture, other: Picture, ignoring: Mask | None = None) -> bool:
+    """Whether the other has most of the first one's ink, as a page has that of its half-painted self."""
+    ink = one.ink if ignoring is None else one.ink & ~ignoring
+    shared = np.count_nonzero(ink & other.ink & ~plainly_differing(one, other))
+    return bool(shared >= _SAME_PAGE_FRACTION * np.count_nonzero(ink))
 
 
 def faintly_differing(one: Picture, other: Picture) -> Mask:
@@ -159,17 +174,14 @@ def differing_cells(new: Picture, old: Picture, area: Box | None = None, shift: 
     half, source = Box(*(side // 2 for side in part)), part.moved(-shift[0], -shift[1])
     half_source = half._replace(x=source.x // 2, y=source.y // 2)
     grid = to_cells(part)
-    luma = _differing_pixels(new.planes.y[part.slices], old.planes.y[source.slices], Noise.TWO_RUNS)
-    chroma = cv2.bitwise_or(
-        *(
-            _differing_pixels(ours[half.slices], theirs[half_source.slices], Noise.TWO_RUNS_CHROMA)
-            for ours, theirs in zip(new.planes[1:], old.planes[1:], strict=True)
-        )
+    luma, *chroma = map(
+        _differing_pixels,
+        (each[:, *box.slices] for each, box in zip(_tolerances(new), (part, half, half), strict=True)),
+        (each[:, *box.slices] for each, box in zip(_tolerances(old), (source, half_source, half_source), strict=True)),
     )
     shape = grid.height, grid.width
-    cells[grid.slices] &= (
-        np.maximum(_count_in_cells(luma, CELL, shape), _count_in_cells(chroma, CELL // 2, shape)) >= _MIN_PIXELS
-    )
+    counts = _count_in_cells(luma, CELL, shape), _count_in_cells(cv2.bitwise_or(*chroma), CELL // 2, shape)
+    cells[grid.slices] &= np.maximum(*counts) >= _MIN_PIXELS
     return cells
 
 
@@ -244,19 +256,35 @@ def is_only_caret(one: Picture, other: Picture, cells: Mask) -> bool:
     return is_caret(Box(*cv2.boundingRect(_above(difference, int(difference.max()) // 2))), blurred=True)
 
 
+def is_tint(one: Picture, other: Picture, cells: Mask) -> bool:
+    """Whether those cells have the same strokes, if any, and are only a little lighter or darker."""
+    if cv2.absdiff(one.means, other.means)[cells].max(axis=1).mean() > _TINT_LEVEL:
+        return False
+    box = box_around(cells).intersection(one.bounds)
+    ours, theirs = (cv2.convertScaleAbs(_strokes(each.planes.y[box.slices]), beta=-128) for each in (one, other))
+    stray = _above(cv2.max(_outweighing(ours, theirs), _outweighing(theirs, ours)), _STROKE_LEVEL)
+    grid = to_cells(box)
+    counts = _count_in_cells(stray, CELL, (grid.height, grid.width))[cells[grid.slices]]
+    return bool(np.count_nonzero(counts >= _MIN_PIXELS) <= _TINT_STRAY_FRACTION * len(counts))
+
+
+def _outweighing(strokes: ImageArray, others: ImageArray) -> ImageArray:
+    """By how much each stroke is stronger than another colour could make those around it."""
+    return cv2.subtract(strokes, cv2.convertScaleAbs(cv2.dilate(others, _AROUND), alpha=2))
+
+
+def _strokes(luma: ImageArray) -> ImageArray:
+    """Grey 128 where it is flat."""
+    return cv2.addWeighted(cv2.blur(luma, (2, 2)), 1, cv2.blur(luma, _STROKE_WINDOW), -1, 128)
+
+
 def stray_cells(picture: Picture, others: Sequence[Picture], area: Box) -> Mask:
     """The cells in the area with strokes that are in none of the others, not even as a fade or a blend of them."""
     grid = to_cells(area.intersection(picture.bounds))
     part = Box(*(CELL * side for side in grid)).slices
-
-    def strokes(of: Picture) -> ImageArray:
-        """Grey 128 where it is flat."""
-        luma = of.planes.y[part]
-        return cv2.addWeighted(cv2.blur(luma, (2, 2)), 1, cv2.blur(luma, _STROKE_WINDOW), -1, 128)
-
-    ours = strokes(picture)
+    ours = _strokes(picture.planes.y[part])
     darkest = brightest = np.full_like(ours, 128)
-    for theirs in map(strokes, others):
+    for theirs in (_strokes(other.planes.y[part]) for other in others):
         darkest, brightest = (
             cv2.min(darkest, cv2.erode(theirs, _AROUND)),
             cv2.max(brightest, cv2.dilate(theirs, _AROUND)),
@@ -267,14 +295,35 @@ def stray_cells(picture: Picture, others: Sequence[Picture], area: Box) -> Mask:
     return cells
 
 
-def _differing_pixels(one: ImageArray, other: ImageArray, noise: NoiseProfile) -> Mask:
-    one, other = cv2.GaussianBlur(one, (3, 3), 0), cv2.GaussianBlur(other, (3, 3), 0)
-    excess, contrast = np.zeros_like(one), np.zeros_like(one)
-    for pixels, around in (one, other), (other, one):
-        darkest, brightest = cv2.erode(around, _AROUND), cv2.dilate(around, _AROUND)
-        excess = cv2.max(excess, cv2.max(cv2.subtract(pixels, brightest), cv2.subtract(darkest, pixels)))
-        contrast = cv2.max(contrast, cv2.subtract(brightest, darkest))
-    return cv2.compare(excess, noise.limit_image(cv2.dilate(contrast, np.ones((5, 5), np.uint8))), cv2.CMP_GT)
+_prepared: WeakKeyDictionary[Picture, list[ImageArray]] = WeakKeyDictionary()
+
+
+def _tolerances(picture: Picture) -> list[ImageArray]:
+    """For each plane, four layers: its blurred pixels, the darkest and brightest around each, and the noise there."""
+    noises = Noise.TWO_RUNS, Noise.TWO_RUNS_CHROMA, Noise.TWO_RUNS_CHROMA
+    _prepared[picture] = layers = _prepared.pop(picture, None) or list(map(_layers, picture.planes, noises))
+    for oldest in list(_prepared)[:-_PREPARED_PICTURES]:
+        _prepared.pop(oldest, None)
+    return layers
+
+
+def _layers(plane: ImageArray, noise: NoiseProfile) -> ImageArray:
+    layers: ImageArray = np.empty((4, *plane.shape), np.uint8)
+    blurred, darkest, brightest, limit = layers
+    cv2.GaussianBlur(plane, (3, 3), 0, blurred)
+    cv2.erode(blurred, _AROUND, darkest)
+    cv2.dilate(blurred, _AROUND, brightest)
+    limit[:] = noise.limit_image(cv2.dilate(cv2.subtract(brightest, darkest), np.ones((5, 5), np.uint8)))
+    return layers
+
+
+def _differing_pixels(one: ImageArray, other: ImageArray) -> Mask:
+    ours, theirs = (
+        cv2.max(cv2.subtract(pixels, brightest), cv2.subtract(darkest, pixels))
+        for (pixels, *_), (_, darkest, brightest, _) in ((one, other), (other, one))
+    )
+    differing: Mask = cv2.compare(cv2.max(ours, theirs), cv2.max(one[3], other[3]), cv2.CMP_GT)
+    return differing
 
 
 def _means_apart(one: Picture, other: Picture, level: int) -> Mask:

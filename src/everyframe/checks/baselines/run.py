@@ -1,12 +1,21 @@
 """One measured run of a test: its pictures, how long each part of them holds, and when its text is in flux."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache, partial
-from itertools import pairwise, takewhile
+from itertools import combinations, pairwise, starmap, takewhile
 
 from everyframe.capture import Activity
-from everyframe.checks.baselines.pictures import CELL, Line, Picture, faintly_differing, is_same_page, lines_at, shows
+from everyframe.checks.baselines.pictures import (
+    BOX_SLACK,
+    CELL,
+    Line,
+    Picture,
+    faintly_differing,
+    is_same_page,
+    lines_at,
+    shows,
+)
 from everyframe.checks.baselines.vocabulary import Vocabulary, share_place
 from everyframe.checks.baselines.wording import is_nearly_in, letters_key, numberless_key, text_key
 from everyframe.checks.secrets import Blackout, fill_boxes
@@ -22,7 +31,7 @@ HELD_S = SETTLED_S - SAME_MOMENT_S
 
 # All empirical. A brief screen is worth comparing if it changes this fraction of the cells.
 _SWEEPING_FRACTION = 0.01
-# Typing and counting take this many lines in a row, each of which lasts no longer than this.
+# Counting takes this many lines in a row. Each of those, and of the steps of typing, lasts no longer than this.
 _MIN_STEPS, _MAX_STEP_S = 3, 1.2
 _MAX_KEYS_AT_ONCE = 6
 # A letter or two may go unread at first, and a search as one types shows its results some time after the last key.
@@ -107,14 +116,18 @@ class Run:
     def visit_of(self, screen: int) -> list[int]:
         """That screen and those around it that show the same page, in order."""
         if screen not in self._visits:
-            screens, picture = list(self.pictures), self.pictures[screen]
-            at = screens.index(screen)
-            earlier, later = (
-                list(takewhile(lambda other: is_same_page(picture, self.pictures[other]), side))
-                for side in (screens[:at][::-1], screens[at + 1 :])
-            )
-            self._visits[screen] = [*earlier[::-1], screen, *later]
+            self._visits[screen] = self.around(screen, partial(is_same_page, self.pictures[screen]))
         return self._visits[screen]
+
+    def around(self, screen: int, test: Callable[[Picture], bool]) -> list[int]:
+        """That screen and those before and after it, in order, for as long as their pictures pass the test."""
+        screens = list(self.pictures)
+        at = screens.index(screen)
+        earlier, later = (
+            list(takewhile(lambda other: test(self.pictures[other]), side))
+            for side in (screens[:at][::-1], screens[at + 1 :])
+        )
+        return [*earlier[::-1], screen, *later]
 
     def screen_showing(self, span: Span) -> int | None:
         """The longest screen whose picture was taken in that time."""
@@ -145,6 +158,7 @@ class Run:
     def counting(self) -> set[int]:
         """The `id` of each track that is a passing step of a counter, such as a progress figure or a countdown."""
         chains = self._chains(lambda one, other: numberless_key(one) == numberless_key(other))
+        chains = [chain for chain in chains if len({text_key(track.text) for track in chain}) >= _MIN_STEPS]
         return {id(track) for chain in chains for track in chain[:-1] if track.span.duration_s <= _MAX_STEP_S}
 
     @cached_property
@@ -152,13 +166,12 @@ class Run:
         keys = (each for each in self._activity.inputs if each.kind == "key")
         spans = [Span(key.start_s, key.end_s + _RESULTS_LAG_S) for key in keys]
         for chain in self._chains(_is_typed_on):
-            if len(text_key(chain[-1].text)) <= len(text_key(chain[0].text)):
-                continue
-            first = chain[0] if chain[0].span.duration_s <= _MAX_STEP_S else chain[1]
-            spans.append(Span(first.span.start_s - _FIRST_KEY_S, chain[-1].span.start_s + _RESULTS_LAG_S))
+            typed = chain if chain[0].span.duration_s <= _MAX_STEP_S else chain[1:]
+            if any(starmap(_has_grown, combinations(typed, 2))):
+                spans.append(Span(typed[0].span.start_s - _FIRST_KEY_S, typed[-1].span.start_s + _RESULTS_LAG_S))
         return merge_spans(spans)
 
-    def _chains(self, follows: Callable[[str, str], bool]) -> Iterator[list[TextTrack]]:
+    def _chains(self, follows: Callable[[str, str], bool]) -> list[list[TextTrack]]:
         """Lines that take one another's place in quick succession."""
         open_chains: list[list[TextTrack]] = []
         closed: list[list[TextTrack]] = []
@@ -178,7 +191,7 @@ class Run:
                     break
             else:
                 open_chains.append([track])
-        return (chain for chain in closed + open_chains if len({text_key(track.text) for track in chain}) >= _MIN_STEPS)
+        return closed + open_chains
 
     def ignored_at(self, time_s: float) -> list[Box]:
         covered = (box.grown(CELL // 2, CELL // 2) for box in self._secrets_at(time_s))
@@ -211,6 +224,13 @@ class Run:
         for (_, before), (screen, picture) in pairwise(self.pictures.items()):
             changed[screen] |= faintly_differing(picture, before)
         return changed
+
+
+def _has_grown(earlier: TextTrack, later: TextTrack) -> bool:
+    """Whether a line gained letters at its end, unlike one that slides into view. Its last one may be the caret."""
+    before, after = text_key(earlier.text), text_key(later.text)
+    is_in_place = abs(earlier.places[0][1].x - later.places[0][1].x) <= BOX_SLACK
+    return is_in_place and len(after) > len(before) > 1 and after.startswith(before[:-1])
 
 
 def _is_typed_on(earlier: str, later: str) -> bool:

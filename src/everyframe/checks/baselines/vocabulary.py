@@ -1,6 +1,7 @@
 """The text of the approved runs: every line that any showed, where it stood, and which parts of it vary."""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from everyframe.checks.baselines.wording import (
     ids_in,
     is_nearly_in,
     letters_key,
+    numberless_key,
     numbers_in,
     text_key,
     timeless_key,
@@ -32,6 +34,8 @@ _MISREAD_SIMILARITY = 75
 # One letter of a longer line may be misread, and one more in this many.
 _LETTERS_PER_MISREAD = 12
 _MIN_SCROLL_STEPS = 3
+# What varies may have this many times fewer digits among its letters than it ever had.
+_DIGIT_SLACK = 3
 # A line is prose if it has this many words, and stays to be read for this long.
 _MIN_WORDS, _MIN_PROSE_S = 4, 1.0
 _WORD = re.compile(r"[^\W_]+")
@@ -43,7 +47,8 @@ class _Field:
 
     before: str
     after: str
-    has_digits: bool
+    digit_fraction: float
+    """Of what varies, at the least. So an id does not admit a sentence with a number in it."""
     longest: int
     box: Box | None
 
@@ -54,7 +59,7 @@ class _Field:
             0 < middle <= self.longest
             and key.startswith(self.before)
             and key.endswith(self.after)
-            and (not self.has_digits or _has_digits(text))
+            and _count_digits(text) >= self.digit_fraction * middle
             and (self.box is None or share_place(self.box, box))
         )
 
@@ -101,9 +106,9 @@ class Vocabulary:
     def varies(self, text: str, box: Box) -> bool:
         """Whether the line is one that may read differently in each run, and has the shape that it always had."""
         if (text, box) not in self._varies:
-            timeless = timeless_key(text)
             self._varies[text, box] = (
-                (timeless != text_key(text) and timeless in self.tracks)
+                (_has_time(text) and timeless_key(text) in self.tracks)
+                or self._is_misread_time(text, box)
                 or self._differs_only_in_ids(text)
                 or self.is_masked(text)
                 or any(field.takes(text, box) for field in self._fields)
@@ -151,6 +156,56 @@ class Vocabulary:
             len({box.y // box.height for _, box in track.places}) >= _MIN_SCROLL_STEPS
             for track in self.tracks.get(timeless_key(text), ())
         )
+
+    def longest_s(self, text: str) -> float:
+        """The most time for which a run showed the line."""
+        key = timeless_key(text)
+        return max(sum(each.span.duration_s for each in run if timeless_key(each.text) == key) for run in self._runs)
+
+    def has_outwaited(self, shown: TextIndex, time_s: float) -> bool:
+        """Whether by that time a run had waited on its latest lines for longer than any approved run did."""
+        cues = [each for each in self._arrivals(shown.tracks) if self.has(each.text)]
+        cues = [cue for cue in cues if cue.span.start_s < time_s + _MIN_LASTING_S]
+        since_s = max((cue.span.start_s for cue in cues), default=time_s)
+        waits_s = [self._longest_waits_s.get(text_key(cue.text)) for cue in cues if cue.span.start_s == since_s]
+        return time_s - since_s > min(filter(None, waits_s), default=time_s)
+
+    @cached_property
+    def _longest_waits_s(self) -> dict[str, float]:
+        """For each line, the most time that a run let pass from its arrival until the next line's, or the end."""
+        waits_s: dict[str, float] = defaultdict(float)
+        for tracks in self._runs:
+            arrivals, end_s = self._arrivals(tracks), max((track.span.end_s for track in tracks), default=0)
+            times_s = [track.span.start_s for track in arrivals]
+            for track, time_s in zip(arrivals, times_s, strict=True):
+                later = bisect_left(times_s, time_s + _MIN_LASTING_S)
+                key, next_s = text_key(track.text), times_s[later] if later < len(times_s) else end_s
+                waits_s[key] = max(waits_s[key], next_s - time_s)
+        return waits_s
+
+    def _arrivals(self, tracks: list[TextTrack]) -> list[TextTrack]:
+        """The lasting lines, less a clock's ticks and those that were only read afresh."""
+        ends = {(numberless_key(track.text), track.span.end_s) for track in tracks}
+        return [
+            track
+            for track in tracks
+            if track.span.duration_s >= _MIN_LASTING_S and (numberless_key(track.text), track.span.start_s) not in ends
+        ]
+
+    def _is_misread_time(self, text: str, box: Box) -> bool:
+        """Whether the line and one that stood there are alike, but only one of them was read as holding a time."""
+        digits, letters = _count_digits(text), letters_key(text)
+        return bool(digits) and any(
+            abs(_count_digits(track.text) - digits) <= 1
+            and Levenshtein.distance(letters, letters_key(track.text), score_cutoff=1) <= min(1, len(letters) // 4)
+            and _has_time(track.text) != _has_time(text)
+            for track, place in self._numbered
+            if share_place(box, place)
+        )
+
+    @cached_property
+    def _numbered(self) -> list[tuple[TextTrack, Box]]:
+        return [(track, resting_box(track)) for tracks in self._runs for track in tracks if _has_digits(track.text)]
 
     def _differs_only_in_ids(self, text: str) -> bool:
         """An id may vary, unless several runs agree on it. Each id of a line is judged apart."""
@@ -243,7 +298,10 @@ def _learn_field(one: str, other: str, box: Box, may_be_words: bool) -> Iterator
     if has_digits or (may_be_words and all(middles) and fuzz.ratio(*map(text_key, middles)) < _MISREAD_SIMILARITY):
         head, tail = "".join(before), "".join(after)
         is_telling = len(head + tail) >= _MIN_TELLING_LETTERS and has_digits
-        yield _Field(head, tail, has_digits, 2 * max(map(len, middles)) + 4, None if is_telling else box)
+        fraction = (
+            min(len(each) / len(middle) for each, middle in zip(digits, middles, strict=True)) if has_digits else 0
+        )
+        yield _Field(head, tail, fraction / _DIGIT_SLACK, 2 * max(map(len, middles)) + 4, None if is_telling else box)
 
 
 def _common_start(one: list[str], other: list[str]) -> list[str]:
@@ -253,8 +311,16 @@ def _common_start(one: list[str], other: list[str]) -> list[str]:
 def _secret_field(track: TextTrack) -> _Field:
     """Anything may stand where a secret was kept out of the baseline."""
     parts = track.text.split(HIDDEN)
-    return _Field(text_key(parts[0]), text_key(parts[-1]), False, 10_000, resting_box(track))
+    return _Field(text_key(parts[0]), text_key(parts[-1]), 0, 10_000, resting_box(track))
 
 
 def _has_digits(text: str) -> bool:
     return any(map(str.isdigit, text))
+
+
+def _count_digits(text: str) -> int:
+    return sum(map(str.isdigit, text))
+
+
+def _has_time(text: str) -> bool:
+    return timeless_key(text) != text_key(text)

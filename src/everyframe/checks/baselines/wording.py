@@ -13,7 +13,7 @@ _MONTH = (
 )
 _WEEKDAY = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?\b\.?"
 _DAY, _YEAR = r"[0-3]?\d(?:st|nd|rd|th|\.)?", r"(?:19|20)\d\d"
-_UNIT = r"(?:ms|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|wk|weeks?|mo|months?|y|yrs?|years?)\b\.?"
+_UNIT = r"(?:ms|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|wk|weeks?|mo|months?|y|yrs?|years?)\.?"
 _AMOUNT = r"(?:\d+|an?|one|a few|less than an?|about an?|about \d+)"
 _HALF_DAY = r"[ap]\.? ?m\b\.?"
 _MOMENT = "|".join(
@@ -25,8 +25,8 @@ _MOMENT = "|".join(
         rf"{_DAY}[ -]?{_MONTH}(?![a-z])(?:[ ,-]*{_YEAR})?",
         rf"{_MONTH} ?(?:{_YEAR}|{_DAY}(?:,? ?{_YEAR})?)",
         rf"{_WEEKDAY}(?=,? ?(?:\d|{_MONTH}))",
-        rf"(?:{_AMOUNT} ?{_UNIT},? ?)+ago|(?:seconds|moments) ago|in {_AMOUNT} ?(?:days?|weeks?|months?|years?)\b",
-        r"just now|^now$|yesterday|today|last (?:week|month|year)",
+        rf"(?:{_AMOUNT} ?{_UNIT},? ?)+ago|(?:seconds|moments) ?ago",
+        r"just ?now|^now$|yesterday|today|last (?:week|month|year)",
         r"\d+(?:[.,]\d+)? ?(?:[mµu]?s|secs?|seconds?)\b",
     ]
 )
@@ -41,7 +41,7 @@ _ID = re.compile(
     r")(?![.,]?\d)"
     r"|(?:(?<=#)|(?<=[a-z][-_]))\d{3,}"
     # As often a fixed promise as a countdown, so like an id it may vary only unless several runs agree on it.
-    rf"|(?<=\bin ){_AMOUNT} ?{_UNIT}",
+    rf"|(?<=\bin ){_AMOUNT} ?{_UNIT}(?!\w)",
     re.IGNORECASE,
 )
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
@@ -67,20 +67,21 @@ def text_key(text: str) -> str:
 @lru_cache(maxsize=16384)
 def timeless_key(text: str) -> str:
     """The key, with every date, time and duration the same."""
-    return text_key(_TIME.sub(_PLACEHOLDER, text))
+    return text_key(_without_times(text))
 
 
 @lru_cache(maxsize=16384)
 def anonymous_key(text: str) -> str:
     """The key, with every date, time, duration and id the same."""
-    return text_key(_ID.sub(_PLACEHOLDER, _TIME.sub(_PLACEHOLDER, text)))
+    return text_key(_ID.sub(_PLACEHOLDER, _without_times(text)))
 
 
 def ids_in(text: str) -> list[str]:
     """The keys of what `anonymous_key` leaves out, besides dates and times."""
-    return [text_key(match[0]) for match in _ID.finditer(_TIME.sub(_PLACEHOLDER, text))]
+    return [text_key(match[0]) for match in _ID.finditer(_without_times(text))]
 
 
+@lru_cache(maxsize=16384)
 def numberless_key(text: str) -> str:
     return text_key(_NUMBER.sub(_PLACEHOLDER, text))
 
@@ -94,14 +95,20 @@ def is_nearly_in(key: str, other: str) -> bool:
     return len(other) >= _NEARLY * len(key) and fuzz.partial_ratio(key, other) >= 100 * _NEARLY
 
 
-def numbers_in(text: str) -> list[str]:
+@lru_cache(maxsize=16384)
+def numbers_in(text: str) -> tuple[str, ...]:
     """The numbers outside dates and times, without their separators, which OCR may miss."""
-    return [re.sub(r"\D", "", number) for number in _NUMBER.findall(_TIME.sub(" ", text))]
+    return tuple(re.sub(r"\D", "", number) for number in _NUMBER.findall(_without_times(text)))
 
 
 def without_icons(text: str) -> str:
     """Without a lone letter at either end, as which an icon or a caret is often read."""
     return re.sub(r"^\D (?=\w\w)|(?<=\w\w) \D$", "", text)
+
+
+def _without_times(text: str) -> str:
+    # The spaces of an underlined date are read as underscores.
+    return _TIME.sub(_PLACEHOLDER, re.sub(r"(?<=[a-z])_(?=[a-z])|(?<=\d)_", " ", text))
 
 
 def is_waiting_message(text: str) -> bool:

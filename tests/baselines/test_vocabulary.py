@@ -1,0 +1,28 @@
+"""Which lines may read differently from run to run."""
+
+import pytest
+
+from everyframe.checks.baselines.vocabulary import Vocabulary
+from everyframe.core import Box, Span
+from everyframe.measures.ocr import TextIndex, TextTrack
+
+BOX = Box(20, 40, 200, 16)
+
+
+@pytest.mark.parametrize(
+    ("approved", "shown", "varies"),
+    [
+        (["2 minutes ago"], "3 minutes_ago", True),
+        (["2 minutes ago"], "14minutesago", True),
+        (["2 minutes ago"], "3 minules ago", True),
+        (["Updated 09:41"], "Updated 7", False),
+        (["Delivery in 3 days"], "Delivery in 2 days", True),
+        (["Delivery in 3 days", "Delivery in 3 days"], "Delivery in 3 weeks", False),
+        (["Request 81-4f-07-c2-93-55", "Request 20-9b-63-1e-48-7a"], "Request ab-7c-1d-ef-40-92", True),
+        (["Request 81-4f-07-c2-93-55", "Request 20-9b-63-1e-48-7a"], "Request failed with status 502", False),
+    ],
+)
+def test_a_line_varies(approved, shown, varies):
+    tracks = (TextTrack(text=text, confidence=1, span=Span(0, 2), places=[(0, BOX)]) for text in approved)
+    words = Vocabulary([TextIndex(tracks=[track]) for track in tracks], lambda _: False)
+    assert words.varies(shown, BOX) == varies
