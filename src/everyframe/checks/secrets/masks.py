@@ -22,6 +22,8 @@ _MAX_BUFFER_BYTES = 192 * 1024**2
 # that reading is taken for the same line.
 _MIN_SURE_CONFIDENCE = 0.9
 _MIN_SAME_LINE_SIMILARITY = 85
+# Under this fraction of a secret's height, a line may be the secret cut by an edge, and misread however surely.
+_MIN_WHOLE_HEIGHT = 0.75
 
 
 @dataclass
@@ -115,7 +117,7 @@ class _TrackingPass:
 
     def _track_frame(self, mask: RedactionMask, tracker: PixelTracker, frame: int, luma: ImageArray) -> bool:
         """Extends the mask into a frame, and returns whether to go on."""
-        if tracker.follow(luma, partial(self._is_other_text, mask.hit, frame)):
+        if tracker.follow(luma, partial(self._is_other_text, mask, frame)):
             if any(box.contains(tracker.box) for box in self.read_boxes.get(frame, ())):
                 return False
             mask.boxes[frame] = tracker.box.grown(1, 1)
@@ -126,16 +128,20 @@ class _TrackingPass:
             mask.boxes[frame] = tracker.expected.union(tracker.box) if is_near else tracker.expected
         return False
 
-    def _is_other_text(self, hit: SecretHit, frame: int, place: Box) -> bool:
+    def _is_other_text(self, mask: RedactionMask, frame: int, place: Box) -> bool:
         """Whether the index has a different line at that place, which only looks like the hit, as a table's rows do."""
+        hit, whole = mask.hit, mask.template.box
         time_s, line = self.timeline.times[frame], NormalizedText.of(hit.track.text).letters
         for track in self.index.tracks:
             if track is hit.track or not track.span.contains(time_s) or track.confidence < _MIN_SURE_CONFIDENCE:
                 continue
-            if track.box_at(time_s).intersection(place).area < place.area / 2:
+            box = track.box_at(time_s)
+            if box.intersection(place).area < place.area / 2:
                 continue
             if track.span.overlaps(hit.track.span) and len(track.text) >= len(hit.track.text) / 2:
                 return True
+            if box.height < _MIN_WHOLE_HEIGHT * whole.height:
+                continue
             return fuzz.partial_ratio(NormalizedText.of(track.text).letters, line) < _MIN_SAME_LINE_SIMILARITY
         return False
 

@@ -90,7 +90,10 @@ def read_line(image: ImageArray) -> Reading:
     if has_room and _is_sure(quick, probabilities):
         return quick
     full = _decode_ctc(run_network(QUANTIZED_RECOGNISER, _prepare_input(image)))
-    return quick if has_room and quick.weakest > full.weakest and len(quick.text) >= len(full.text) else full
+    if has_room and quick.weakest > full.weakest and len(quick.text) >= len(full.text):
+        # Two tries must not make a line that cannot be read seem surer.
+        return quick._replace(confidence=min(quick.confidence, full.confidence))
+    return full
 
 
 def _is_sure(quick: Reading, probabilities: FloatArray) -> bool:
