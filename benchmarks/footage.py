@@ -1,19 +1,28 @@
 """Media that several benchmarks share."""
 
 import math
+from collections.abc import Callable
 from pathlib import Path
 
 import av
 from harness import Bench
 from support.media import flat, texture, tone, with_text, write_video
 
-_PAN_S = 5
+LOOP_S = 5
 
 
 def capture(bench: Bench, seconds: int = 30) -> Path:
     """1080p60 with sound, in which every frame differs, as in a game capture. `seconds` is a multiple of five."""
-    pan = bench.media("pan.mp4", _write_pan)
-    return bench.media(f"capture-{seconds}s.mp4", lambda path: _repeat(pan, path, seconds // _PAN_S))
+    return looped(bench, "capture", _write_pan, seconds)
+
+
+def looped(bench: Bench, name: str, write: Callable[[Path], object], seconds: int) -> Path:
+    """The `LOOP_S` of video that `write` makes, over and over."""
+
+    def repeat(path: Path) -> None:
+        _repeat(bench.media(f"{name}-once.mp4", write), path, seconds // LOOP_S)
+
+    return bench.media(f"{name}-{seconds}s.mp4", repeat)
 
 
 def dashboard(bench: Bench, seconds: int = 60) -> Path:
@@ -33,10 +42,10 @@ def dashboard(bench: Bench, seconds: int = 60) -> Path:
 
 def _write_pan(path: Path) -> None:
     world = texture(size=(2240, 1260))
-    turns = (2 * math.pi * index / (60 * _PAN_S) for index in range(60 * _PAN_S))
+    turns = (2 * math.pi * index / (60 * LOOP_S) for index in range(60 * LOOP_S))
     corners = ((round(160 + 150 * math.sin(turn)), round(90 + 80 * math.cos(2 * turn))) for turn in turns)
     pictures = (world[y : y + 1080, x : x + 1920] for x, y in corners)
-    write_video(path, pictures, fps=60, sound=tone(_PAN_S), options={"crf": "23"})
+    write_video(path, pictures, fps=60, sound=tone(LOOP_S), options={"crf": "23"})
 
 
 def _repeat(source: Path, path: Path, times: int) -> None:
@@ -47,7 +56,7 @@ def _repeat(source: Path, path: Path, times: int) -> None:
                 for packet in part.demux():
                     # The sound's first packet only primes its decoder.
                     if packet.size and packet.pts >= 0:
-                        shift = round(turn * _PAN_S / packet.time_base)
+                        shift = round(turn * LOOP_S / packet.time_base)
                         packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
                         packet.stream = streams[packet.stream.index]
                         joined.mux(packet)

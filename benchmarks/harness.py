@@ -23,11 +23,12 @@ print(json.dumps([wall_s, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024 *
 sys.exit(code)
 """
 _DECODE = """
-import av, sys
-with av.open(sys.argv[1]) as container:
+import av, itertools, sys
+containers = [av.open(name) for name in sys.argv[1:]]
+for container in containers:
     container.streams.video[0].thread_type = "AUTO"
-    for frame in container.decode():
-        pass
+for frames in itertools.zip_longest(*(container.decode() for container in containers)):
+    pass
 """
 
 
@@ -66,9 +67,9 @@ class Bench:
             self.program(PROGRAM, *words, cache=cache, runs=1)
         return self.program(PROGRAM, *words, cache=cache, runs=runs)
 
-    def decoding(self, video: Path) -> Cost:
-        """Decoding picture and sound on all cores, and doing nothing with them."""
-        return self.program(sys.executable, "-c", _DECODE, video)
+    def decoding(self, *videos: Path) -> Cost:
+        """Decoding picture and sound on all cores, of all the videos in step, and doing nothing with them."""
+        return self.program(sys.executable, "-c", _DECODE, *videos)
 
     def program(self, *words: object, cache: str | None = None, runs: int | None = None) -> Cost:
         costs = []

@@ -1,19 +1,22 @@
 """`verify` should cost twice the decoding of its source, or three times for two outputs, and declared edits half as
-much again. Its memory should not grow with length.
+much again. Its memory should not grow with length. It must decode the outputs too, so that is timed as its floor.
 
 With its measurements cached, another threshold or a report should take under 0.2 of the first run. `--framing` should
 at most double it, on footage in which every frame differs.
 """
 
 import math
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
 
 import cv2
 import numpy as np
-from footage import capture
+from footage import LOOP_S, capture, looped
 from harness import Bench
-from support.media import tone, write_video
+from support.media import FPS, tone, write_video
+from support.renditions import cut, footage, noise, with_sticker
 from support.running import PROGRAM
 
 from everyframe.media.reader import open_media
@@ -39,10 +42,27 @@ def _panning_crop(bench: Bench, seconds: int, width: int, *, is_edited: bool = F
     return bench.media(f"{'edited' if is_edited else 'crop'}-{width}-{seconds}s.mp4", write)
 
 
+def _small_pair(bench: Bench, seconds: int, *, is_edited: bool) -> tuple[Path, Path]:
+    """A source and its crop, small enough to be long."""
+
+    def write(path: Path, change: Callable[[np.ndarray], np.ndarray]) -> None:
+        write_video(path, map(change, footage(frames=FPS * LOOP_S, size=(320, 180))), sound=noise(LOOP_S))
+
+    def crop(picture: np.ndarray) -> np.ndarray:
+        tall = cut(picture, (110, 0, 102, 180))
+        return with_sticker(cv2.convertScaleAbs(tall, alpha=0.9, beta=20)) if is_edited else tall
+
+    return (
+        looped(bench, "small", partial(write, change=np.asarray), seconds),
+        looped(bench, f"small-{'edited' if is_edited else 'crop'}", partial(write, change=crop), seconds),
+    )
+
+
 def run(bench: Bench) -> None:
     source, tall, square = capture(bench), _panning_crop(bench, 30, 608), _panning_crop(bench, 30, 1080)
     decoding, verify = bench.decoding(source), bench.everyframe("verify", source, tall)
     bench.show("Decoding 30 s of 1080p60", decoding)
+    bench.show("Decoding it and a 9:16 crop", bench.decoding(source, tall), {"decoding": decoding.wall_s})
     bench.show("`verify`, a panning 9:16 crop", verify, {"decoding": decoding.wall_s})
     bench.program(PROGRAM, "download-models", runs=1)
     framing = bench.everyframe("verify", source, tall, "--framing")
@@ -57,11 +77,17 @@ def run(bench: Bench) -> None:
     for what, flags in questions.items():
         cached = bench.program(PROGRAM, "verify", source, tall, *flags.split(), cache=cache)
         bench.show(f"cached: {what}", cached, {"the first run": verify.wall_s})
-    both = bench.everyframe("verify", source, tall, square, runs=1)
+    floor, both = bench.decoding(source, tall, square), bench.everyframe("verify", source, tall, square)
+    bench.show("Decoding the source and both crops", floor, {"decoding": decoding.wall_s})
     bench.show("`verify`, that and a 1:1 crop", both, {"decoding": decoding.wall_s})
     edited = bench.everyframe("verify", source, _panning_crop(bench, 30, 608, is_edited=True), *EDITS)
     bench.show("`verify`, the 9:16 crop with a grade, a logo and a caption", edited, {"the plain crop": verify.wall_s})
-    shorter = bench.everyframe("verify", capture(bench, 5), _panning_crop(bench, 5, 608))
-    bench.show("`verify`, the 9:16 crop of 5 s", shorter, {"30 s": verify.wall_s})
-    shortest = bench.everyframe("verify", capture(bench, 5), _panning_crop(bench, 5, 608, is_edited=True), *EDITS)
-    bench.show("`verify`, the edited crop of 5 s", shortest, {"30 s": edited.wall_s})
+    for what, flags in ("plain", []), ("edited", EDITS):
+        short, long = (
+            bench.everyframe("verify", *_small_pair(bench, seconds, is_edited=bool(flags)), *flags, runs=1)
+            for seconds in (30, 300)
+        )
+        growth = (
+            f"{long.wall_s / short.wall_s:.1f} of the time of 30 s, {long.peak_mb / short.peak_mb:.2f} of its memory"
+        )
+        bench.row(f"`verify`, 300 s of 180p25, {what}", long, growth)
