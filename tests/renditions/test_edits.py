@@ -10,6 +10,7 @@ from support.media import FPS, RATE, flat, texture, tone, with_text, write_video
 from support.renditions import FAILED, FLAGGED, SIZE, TALL, VERIFIED, cut, footage, noise, statuses, with_sticker
 
 import everyframe
+from everyframe.checks.crop.edits.timing import Settled, choose_offset
 from everyframe.checks.crop.records import ALL_EDITS
 
 CARD = with_text(flat((16, 32, 64), TALL), "ACME", (8, 60), 22, (255, 255, 255))
@@ -145,8 +146,17 @@ def test_what_only_resembles_an_edit_is_not_excused(source, tall_pictures, spoil
     assert everyframe.verify(source, write_video("out.mp4", spoil(tall_pictures)), allow=kind).verdict != VERIFIED
 
 
-def test_a_starved_encode_gains_nothing(source, tall_pictures):
-    output = write_video("out.mp4", tall_pictures, options={"crf": "44"})
+def test_a_steady_overlay_hides_no_frame_and_ends_when_it_does(source, tall_pictures):
+    frames = [with_sticker(each, (4, 4, 24, 24)) for each in tall_pictures[:21]] + tall_pictures[21:]
+    frames[11] = with_sticker(frames[11], (40, 100, 12, 12))
+    result = everyframe.verify(source, write_video("out.mp4", frames), allow="overlay")
+    assert [(flag.start_s, flag.end_s) for flag in result.quality_flags] == [(0.44, 0.48)]
+    assert [(edit.start_s, edit.end_s) for edit in result.edits] == [(0, 0.84)]
+
+
+def test_a_starved_encode_gains_nothing(pictures, tall_pictures):
+    source = write_video("source.mp4", pictures[:12], options={"crf": "10"})
+    output = write_video("out.mp4", tall_pictures[:12], options={"crf": "44"})
     plain, lenient = (everyframe.verify(source, output, allow=allow) for allow in ((), ALL_EDITS))
     assert (lenient.verdict, lenient.edits, plain.renditions[0].explained_by) == (plain.verdict, [], None)
     assert plain.verdict != VERIFIED
@@ -209,6 +219,21 @@ def test_one_frame_that_fits_elsewhere_does_not_place_a_part():
     # With no offset, the middle frame of these meets its own copy on the way there.
     result = everyframe.verify(source, write_video("out.mp4", map(cut, frames[49:99])), allow="trim")
     assert (result.verdict, result.edits[0].offset_s) == (VERIFIED, pytest.approx(1.96, abs=0.01))
+
+
+def test_a_shallow_minimum_on_a_slope_does_not_end_the_search():
+    offsets_s = np.linspace(-0.6, 0.6, 31)
+    slope = 0.1 + 0.2 * np.abs(offsets_s + 0.52)
+    assert not Settled(offsets_s, slope).is_distinct
+    assert Settled(offsets_s, 0.1 + 0.2 * np.abs(offsets_s)).is_distinct
+
+
+@pytest.mark.parametrize(("motion", "offset_s"), [(0, 0), (0.03, 0.4), (1, 0.4)])
+def test_where_little_moves_picture_and_sound_together_outweigh_a_cut_fewer(motion, offset_s):
+    offsets_s = np.linspace(-0.6, 0.6, 31)
+    settled = Settled(offsets_s, 0.1 + motion * np.abs(offsets_s - 0.4))
+    # No cut at the start is the likeliest, and the sound says 0.4 s.
+    assert choose_offset([settled], [0, 0.4]) == offset_s
 
 
 def test_sound_places_a_part_of_a_still_picture():

@@ -19,6 +19,7 @@ from .hangs.results import HangsResult as HangsResult
 from .loading import Loading as Loading
 from .overview import AUDIO_STEP_S as AUDIO_STEP_S
 from .overview import Overview as Overview
+from .overview import OverviewMeter as OverviewMeter
 from .overview import OverviewResult as OverviewResult
 from .overview import Thumbnail as Thumbnail
 from .parts import AudioExcerpt as AudioExcerpt

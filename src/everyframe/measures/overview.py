@@ -64,25 +64,34 @@ class Overview(Measure[OverviewResult]):
 
 
 class OverviewMeter(Meter[OverviewResult]):
-    def __init__(self) -> None:
+    """Without `plots_picture`, the result has only thumbnails and peaks, and most frames are not read."""
+
+    def __init__(self, *, plots_picture: bool = True) -> None:
+        self._plots_picture = plots_picture
         self._brightness: list[float] = []
         self._motion: list[float] = []
         self._detail: list[float] = []
         self._peaks: dict[int, float] = {}
         self._thumbnails: list[ImageArray] = []
         self._spacing_s = _FIRST_SPACING_S
-        self._previous: tuple[Frame, ImageArray] | None = None
+        self._previous: Frame | None = None
+        self._previous_sample: ImageArray | None = None
 
     def process_frame(self, frame: Frame) -> None:
+        if self._plots_picture:
+            self._plot(frame)
+        self._add_thumbnails_until(frame.time_s)
+        self._previous = frame
+
+    def _plot(self, frame: Frame) -> None:
         sample = cv2.resize(frame.luma, _SAMPLE_SIZE, interpolation=cv2.INTER_NEAREST_EXACT)
-        before = self._previous[1] if self._previous else sample
+        before = sample if self._previous_sample is None else self._previous_sample
         changed = np.count_nonzero(exceeds_noise(sample, before, Noise.PLOT))
         rows = frame.luma[:: max(1, frame.height // _SAMPLED_ROWS)]
         self._brightness.append(round(min(100, max(0, (cv2.mean(sample)[0] - 16) / 2.19)), 1))
         self._motion.append(round(100 * int(changed) / sample.size, 2))
         self._detail.append(round(cv2.norm(rows[:, 1:], rows[:, :-1], cv2.NORM_L1) / rows.size, 2))
-        self._add_thumbnails_until(frame.time_s)
-        self._previous = frame, sample
+        self._previous_sample = sample
 
     def process_audio(self, chunk: AudioChunk) -> None:
         length = max(1, round(AUDIO_STEP_S * chunk.rate))
@@ -115,7 +124,7 @@ class OverviewMeter(Meter[OverviewResult]):
             if len(self._thumbnails) == _MOST_THUMBNAILS:
                 self._thumbnails, self._spacing_s = self._thumbnails[::2], 2 * self._spacing_s
             if thumbnail is None:
-                thumbnail = _make_thumbnail(self._previous[0])
+                thumbnail = _make_thumbnail(self._previous)
             self._thumbnails.append(thumbnail)
 
 
@@ -133,8 +142,9 @@ def _make_thumbnail(frame: Frame) -> ImageArray:
 def _encode_base64(ycrcb: ImageArray) -> str:
     from everyframe.media import encode_jpeg
 
-    full_range = (ycrcb - np.array([16, 128, 128])) * (255 / 219, 255 / 224, 255 / 224) + (0, 128, 128)
-    rgb = cv2.cvtColor(full_range.round().clip(0, 255).astype(np.uint8), cv2.COLOR_YCrCb2RGB)
+    levels = np.arange(256).reshape(1, -1, 1)
+    full_range = (levels - np.array([16, 128, 128])) * (255 / 219, 255 / 224, 255 / 224) + (0, 128, 128)
+    rgb = cv2.cvtColor(cv2.LUT(ycrcb, full_range.round().clip(0, 255).astype(np.uint8)), cv2.COLOR_YCrCb2RGB)
     return b64encode(encode_jpeg(rgb, _THUMBNAIL_QUALITY)).decode()
 
 

@@ -6,14 +6,14 @@ multiples of reference white, which is 203 nits in HDR (BT.2408).
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Literal, NamedTuple, Self
 
 import cv2
 import numpy as np
 from av import VideoFrame
 
-from everyframe.core.arrays import FloatArray, ImageArray
+from everyframe.core.arrays import FloatArray, ImageArray, IntArray
 
 Matrix = Literal["BT.601", "BT.709", "BT.2020"]
 Transfer = Literal["SDR", "PQ", "HLG"]
@@ -38,6 +38,8 @@ _KNEE = 0.6
 # A `ColourTable` is computed at this spacing in levels, and interpolated between.
 _TABLE_STEP = 8
 _TABLE_POINTS = 256 // _TABLE_STEP + 1
+# It is listed in full at this spacing of luma, in 16 MB, once it meets chroma planes of this many pixels.
+_LISTED_LUMA_STEP, _MIN_LISTED_PIXELS = 4, 50_000
 
 
 class Planes(NamedTuple):
@@ -130,10 +132,45 @@ class ColourTable:
     def apply(self, planes: Planes) -> Planes:
         y, u, v = planes
         small_y = cv2.resize(y, u.shape[::-1], interpolation=cv2.INTER_LINEAR)
-        rows = cv2.addWeighted(small_y, _TABLE_POINTS, v, 1 / _TABLE_STEP, 0, dtype=cv2.CV_32F)
-        rest, u, v, _ = cv2.split(cv2.remap(self._squares, u * np.float32(1 / _TABLE_STEP), rows, cv2.INTER_LINEAR))
+        rest, u, v, _ = cv2.split(self._interpolate(small_y, u, v))
         rest = cv2.resize(rest, y.shape[::-1], interpolation=cv2.INTER_LINEAR)
         return Planes(cv2.addWeighted(cv2.LUT(y, self._curve), 1, rest, 1, -128), u, v)
+
+    def apply_quickly(self, planes: Planes) -> Planes:
+        """For comparing large frames: as `apply` to within about a level, except at sharp edges of colour.
+
+        It interpolates nothing. A sample of chroma counts alike for its four of luma, as in FFmpeg's conversions.
+        """
+        y, u, v = planes
+        if u.size < _MIN_LISTED_PIXELS or y.shape != (2 * u.shape[0], 2 * u.shape[1]):
+            return self.apply(planes)
+        steps = cv2.resize(y, u.shape[::-1], interpolation=cv2.INTER_LINEAR) // _LISTED_LUMA_STEP
+        # Merging is several times slower from rows that have gaps between them.
+        indices = cv2.merge([u.copy(), v.copy(), steps, np.zeros_like(steps)]).view("<i4")
+        rest, u, v, _ = cv2.split(self._listed.take(indices, mode="clip").view(np.uint8))
+        y, rest = cv2.LUT(y.view(np.uint16), self._curve_of_pairs).view(np.uint8), cv2.merge([rest, rest])
+        capped = cv2.threshold(rest, 128, 0, cv2.THRESH_TRUNC)[1]
+        raised, lowered = (rest - capped).reshape(len(u), -1), (128 - capped).reshape(len(u), -1)
+        for rows in y[::2], y[1::2]:
+            cv2.subtract(cv2.add(rows, raised, rows), lowered, rows)
+        return Planes(y, u, v)
+
+    def _interpolate(self, y: ImageArray, u: ImageArray, v: ImageArray) -> ImageArray:
+        """Four channels: 128 more than what is added to the curve's luma, U, V, and one that is unused."""
+        rows = cv2.addWeighted(y, _TABLE_POINTS, v, 1 / _TABLE_STEP, 0, dtype=cv2.CV_32F)
+        return cv2.remap(self._squares, u * np.float32(1 / _TABLE_STEP), rows, cv2.INTER_LINEAR)
+
+    @cached_property
+    def _listed(self) -> IntArray:
+        """The four channels as one number, for every U and V in the middle of each step of Y."""
+        v, u = np.indices((256, 256), np.uint8)
+        middles = range(_LISTED_LUMA_STEP // 2, 256, _LISTED_LUMA_STEP)
+        return np.stack([self._interpolate(np.full_like(u, y), u, v) for y in middles]).view(np.uint32).ravel()
+
+    @cached_property
+    def _curve_of_pairs(self) -> IntArray:
+        """The curve for two pixels at a time."""
+        return self._curve[np.arange(1 << 16, dtype=np.uint16).view(np.uint8)].view(np.uint16)
 
 
 @cache

@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, repeat, zip_longest
 
 import numpy as np
@@ -80,12 +81,29 @@ class AudioTrack:
         """Resamples through the signal's running integral, which averages each sample and makes a gap silent."""
         if not self.has_stream:
             return
-        # The integral is known at these times: one long ago, and then the samples of each chunk that is held.
+        # The integral is known at these times: one long ago, and then the samples of each run that is held.
         times, integrals = [np.array([_LONG_AGO_S])], [np.zeros((1, 1))]
-        block_start_s, restart_offset_s = 0.0, self.offset_s
+        block_start_s = 0.0
+        for run in self._runs():
+            channels, count = run.samples.shape
+            if len(times) == 1:
+                integrals = [np.zeros((channels, 1))]
+            sums = np.hstack([np.zeros((channels, 1)), np.cumsum(run.samples, axis=1, dtype=float)])
+            times.append(run.time_s + np.arange(count + 1) / run.rate)
+            integrals.append(integrals[-1][:, -1:] + sums / run.rate)
+            while run.end_s >= block_start_s + _BLOCK_S:
+                yield _differentiate(times, integrals, block_start_s)
+                times, integrals = [times[0], times[-1]], [integrals[-1][:, :1], integrals[-1]]
+                block_start_s += _BLOCK_S
+        if self.end_s > block_start_s:
+            yield _differentiate(times, integrals, block_start_s)
+
+    def _runs(self) -> Iterator[AudioChunk]:
+        """The chunks at the times when a player sounds them, joined up to each gap and each end of a block."""
+        held: list[AudioChunk] = []
+        is_first, run_start_s, restart_offset_s = True, 0.0, self.offset_s
         for chunk in self._reader.audio_chunks():
             self._on_chunk(chunk)
-            is_first = len(times) == 1
             if not is_first and chunk.time_s + restart_offset_s < self.end_s - _RESTART_S:
                 restart_offset_s = self.end_s - chunk.time_s
             start_s = chunk.time_s + restart_offset_s
@@ -93,19 +111,17 @@ class AudioTrack:
                 start_s = self.end_s
             if chunk.end_s + restart_offset_s < start_s or not chunk.samples.size:
                 continue
-            channels, count = chunk.samples.shape
-            if is_first:
-                integrals = [np.zeros((channels, 1))]
-            sums = np.hstack([np.zeros((channels, 1)), np.cumsum(chunk.samples, axis=1, dtype=float)])
-            times.append(start_s + np.arange(count + 1) / chunk.rate)
-            integrals.append(integrals[-1][:, -1:] + sums / chunk.rate)
-            self.end_s = float(times[-1][-1])
-            while self.end_s >= block_start_s + _BLOCK_S:
-                yield _differentiate(times, integrals, block_start_s)
-                times, integrals = [times[0], times[-1]], [integrals[-1][:, :1], integrals[-1]]
-                block_start_s += _BLOCK_S
-        if self.end_s > block_start_s:
-            yield _differentiate(times, integrals, block_start_s)
+            if held and start_s != self.end_s:
+                yield _join(held, run_start_s)
+                held = []
+            run_start_s = run_start_s if held else start_s
+            held.append(chunk)
+            is_first, self.end_s = False, start_s + chunk.samples.shape[1] / chunk.rate
+            if self.end_s // _BLOCK_S > run_start_s // _BLOCK_S:
+                yield _join(held, run_start_s)
+                held = []
+        if held:
+            yield _join(held, run_start_s)
 
 
 class AudioComparison:
@@ -238,6 +254,10 @@ def compare_audio(source: AudioTrack, comparisons: Sequence[AudioComparison]) ->
                 comparison.process_block(number * _BLOCK_S, block, context, is_pause=is_pause)
 
 
+def _join(chunks: Sequence[AudioChunk], start_s: float) -> AudioChunk:
+    return replace(chunks[0], time_s=start_s, samples=np.hstack([chunk.samples for chunk in chunks]))
+
+
 def _differentiate(times: list[FloatArray], integrals: list[FloatArray], start_s: float) -> Samples:
     """The block that begins then, from the integral of its signal."""
     edges = start_s + np.arange(_BLOCK_SAMPLES + 1) / _RATE
@@ -249,7 +269,7 @@ def _differentiate(times: list[FloatArray], integrals: list[FloatArray], start_s
 def _cross_correlate(block: Samples, context: Samples) -> FloatArray:
     """The normalised cross-correlation at each offset. Audio that is all but muted correlates with nothing."""
     rms = _rms(block)
-    products = np.fft.irfft(np.fft.rfft(context, _FFT_SAMPLES) * np.fft.rfft(block, _FFT_SAMPLES).conj())
+    products = np.fft.irfft(np.fft.rfft(context) * np.fft.rfft(block, len(context)).conj())
     sums = np.concatenate([[0], np.cumsum(context * context)])
     energies = np.maximum(sums[_BLOCK_SAMPLES:] - sums[:-_BLOCK_SAMPLES], _BLOCK_SAMPLES * (rms * _MUTED_GAIN) ** 2)
     correlations: FloatArray = products[: len(energies)] / np.sqrt(energies * _BLOCK_SAMPLES) / rms

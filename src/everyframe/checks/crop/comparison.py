@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from everyframe.checks.crop.edits.fades import FadeRuns, estimate_fade
 from everyframe.checks.crop.edits.intros import IntroGate
-from everyframe.checks.crop.edits.overlays import find_drawn, is_mostly_drawn
+from everyframe.checks.crop.edits.overlays import KnownOverlays, find_drawn, is_mostly_drawn
 from everyframe.checks.crop.edits.survey import Survey
 from everyframe.checks.crop.geometry import Framing
+from everyframe.checks.crop.masks import FrameMask
 from everyframe.checks.crop.matcher import ComparedFrame, FrameMatcher
-from everyframe.checks.crop.matching import Energies, gradient_energies, mask_without, rate_within
+from everyframe.checks.crop.matching import rate_within
+from everyframe.checks.crop.mismatch import Mismatch
 from everyframe.checks.crop.pyramid import ImagePyramid, extract_window, resize_output
 from everyframe.checks.crop.recolouring import UNCHANGED, Recolouring
 from everyframe.checks.crop.records import (
@@ -23,13 +24,12 @@ from everyframe.checks.crop.records import (
     FoundEdits,
     FoundFade,
     FrameMatch,
-    PackedMask,
     VideoMatch,
 )
-from everyframe.checks.crop.tally import FrameOutcome, Overlaid, Tally
+from everyframe.checks.crop.sharpness import Energies, gradient_energies
+from everyframe.checks.crop.tally import FrameOutcome, Overlaid, PlacedMismatch, Tally
 from everyframe.checks.crop.tracker import is_flat
 from everyframe.core import Box, EveryframeError, Span
-from everyframe.core.arrays import Mask
 from everyframe.media import VmafMeter, full_depth_luma
 
 # With less of the output left by `--ignore`, a match would prove little.
@@ -63,17 +63,17 @@ class CropComparison:
         self._output = Box(0, 0, *whole.output)
         self._picture = survey.bars.picture if survey.bars else self._output
         self._framing = Framing(whole.source, (self._picture.width, self._picture.height))
+        self._last_mask: FrameMask | None = None
         self._mask = self._mask_without(())
         self._require_enough_compared()
         self._matcher = FrameMatcher(self._framing, options.plan, self._mask, survey.window)
-        self._covered: Mask | None = None
+        self._overlays = KnownOverlays()
         self._fades = FadeRuns() if "fade" in survey.edits else None
         self._was_clean = False
         self._gate = IntroGate(survey.possible, survey.certain) if "intro" in survey.edits else None
-        # The second tells whether `--allow overlay` would explain a fault.
-        self._tally, self._tally_with_overlays = (
-            Tally(self._output, allows_overlays=allows) for allows in ("overlay" in survey.edits, True)
-        )
+        self._tally = Tally(self._output, allows_overlays="overlay" in survey.edits)
+        self._tally_with_overlays: Tally | None = None
+        """From the first frame that may have an overlay which was not declared: it tells whether that is the fault."""
 
     @property
     def offset_s(self) -> float:
@@ -93,7 +93,7 @@ class CropComparison:
         if self._fades and self._fades.may_fade(output.time_s, self._survey.possible.end_s):
             compared, unfaded = self._match_faded(picture, sources, colours)
         else:
-            compared = self._matcher.match(picture, sources, colours, self._covered)
+            compared = self._matcher.match(picture, sources, colours, self._overlays)
         if not unfaded and self._survey.colours.learn(compared):
             colours = Recolouring.of_window(self._survey.colours.table, compared.fit.source.frame, compared.fit.window)
             compared = self._matcher.recolour(compared, colours)
@@ -126,30 +126,33 @@ class CropComparison:
             wrong_tags=survey.colours.wrong_tags,
         )
         match = self._tally.finish(self._vmaf.finish() if self._vmaf else {})
-        with_overlays = self._tally_with_overlays.finish({})
+        with_overlays = self._tally_with_overlays.finish({}) if self._tally_with_overlays else match
         return ComparedVideo(match, with_overlays if with_overlays.overlays else None, edits, self._tally.lag_s)
 
     def _add(self, outcome: FrameOutcome) -> None:
+        if outcome.overlaid and not self._tally_with_overlays and "overlay" not in self._survey.edits:
+            self._tally_with_overlays = self._tally.allowing_overlays()
         self._tally.add(outcome)
-        self._tally_with_overlays.add(outcome)
+        if self._tally_with_overlays:
+            self._tally_with_overlays.add(outcome)
 
     def _match_faded(
         self, picture: ImagePyramid, sources: Sequence[ImagePyramid], colours: Recolouring
     ) -> tuple[ComparedFrame, ComparedFrame | None]:
         """The best match and, if that has a fade, the same without it."""
         if self._was_clean:
-            compared = self._matcher.match(picture, sources, colours, self._covered)
-            if rate_within(compared.match, self._covered) >= _CLEAN_RATE:
+            compared = self._matcher.match(picture, sources, colours, self._overlays)
+            if rate_within(compared.match, self._overlays.mask) >= _CLEAN_RATE:
                 return compared, None
         source, window = self._matcher.tracker.expect(picture, sources)
         guess = estimate_fade(source.frame, window, picture.frame, colours)
-        compared = self._matcher.match(picture, sources, replace(colours, fade=guess), self._covered)
+        compared = self._matcher.match(picture, sources, replace(colours, fade=guess), self._overlays)
         if guess is None and not compared.match.is_doubtful:
             return compared, None
         source, window, _ = compared.fit
         fade = estimate_fade(source.frame, window, picture.frame, colours)
         if fade is None:
-            return self._matcher.match(picture, sources, colours, self._covered) if guess else compared, None
+            return self._matcher.match(picture, sources, colours, self._overlays) if guess else compared, None
         faded, plain = (self._matcher.recolour(compared, replace(colours, fade=each)) for each in (fade, None))
         return (faded, plain) if faded.match.rate > plain.match.rate + _FADE_GAIN else (plain, None)
 
@@ -159,12 +162,13 @@ class CropComparison:
         inside = [box.moved(self._picture.x, self._picture.y) for box in match.foreign]
         # The bars may fade with the picture, or not.
         on_bars = self._survey.bars.find_foreign(output, self._options.ignore) if self._survey.bars and not fade else []
-        energies = outside = self._measure_energies(compared, self._mask)
         mask, area = self._mask, sum(box.area for box in inside)
         if 0 < area <= MAX_FOREIGN_SHARE * self._picture.area:
             mask = self._mask_without(inside)
-            outside = self._measure_energies(compared, mask)
-        overlaid, self._covered = None, None
+            energies, outside = self._measure_energies(compared, self._mask, mask)
+        else:
+            energies = outside = self._measure_energies(compared, mask)[0]
+        overlaid, covered = None, None
         share = (area + sum(box.area for box in on_bars)) / self._output.area
         if 0 < share <= self._options.max_overlay and area <= MAX_FOREIGN_SHARE * self._picture.area:
             rate = rate_within(match, mask)
@@ -172,12 +176,13 @@ class CropComparison:
             overlaid = Overlaid(is_drawn + [True] * len(on_bars), share, match.rate, energies)
             if inside and is_mostly_drawn(inside, is_drawn):
                 overlaid = overlaid._replace(rate=rate, energies=outside)
-                self._covered = mask if "overlay" in self._survey.edits else None
+                covered = mask if "overlay" in self._survey.edits else None
+        self._overlays.note(covered, compared.planes, match, are_all_drawn=bool(overlaid and all(overlaid.is_drawn)))
         is_placed = not is_flat(found.estimator) and (not fade or fade.level >= _MIN_PLACING_LEVEL)
         return FrameOutcome(
             span=Span(output.time_s, output.end_s),
             match=FrameMatch(output.time_s, source.time_s, window, match.rate, inside + on_bars),
-            mismatch=PackedMask.of(match.mismatch, self._picture),
+            mismatch=PlacedMismatch(match.mismatch, self._picture),
             lag_s=output.lag_s(source),
             # The crisp edges of a caption must not make up for a soft image, but edges that were smeared must count.
             energies=min(energies, outside, key=lambda each: each.sharpness_ratio),
@@ -189,13 +194,13 @@ class CropComparison:
     def _unmatched(self, span: Span, like: FrameOutcome) -> FrameOutcome:
         """A frame that shows nothing of the source, between frames that do."""
         match = FrameMatch(span.start_s, max(0, span.start_s + self.offset_s), like.match.window, 0.0, [self._output])
-        everything = PackedMask.of(np.ones((1, 1), np.uint8), self._output)
+        everything = PlacedMismatch(Mismatch.of_image(np.ones((1, 1), np.uint8)), self._output)
         return FrameOutcome(span, match, everything, like.lag_s, like.energies, None)
 
-    def _measure_energies(self, compared: ComparedFrame, mask: Mask | None) -> Energies:
+    def _measure_energies(self, compared: ComparedFrame, *masks: FrameMask | None) -> list[Energies]:
         (source, window, _), is_padded = compared.fit, self._survey.bars is not None
         how = {"is_size_requested": self._options.is_size_requested, "is_padded": is_padded}
-        return gradient_energies(source.frame, window, compared.planes, compared.colours, mask, **how)
+        return gradient_energies(source.frame, window, compared.planes, compared.colours, masks, **how)
 
     def _feed_vmaf(self, vmaf: VmafMeter, compared: ComparedFrame) -> None:
         (source, window, _), output = compared.fit, compared.output.frame
@@ -206,15 +211,20 @@ class CropComparison:
             expected, actual = compared.colours.apply(source.frame.planes).y, output.luma
         vmaf.feed(extract_window(expected, window, size), resize_output(actual, size))
 
-    def _mask_without(self, overlays: Sequence[Box]) -> Mask | None:
+    def _mask_without(self, overlays: Sequence[Box]) -> FrameMask | None:
         """The mask of the picture, less the regions that are ignored and those overlays."""
         margin, picture = round(_OVERLAY_MARGIN * min(self._output.width, self._output.height)), self._picture
         boxes = [*self._options.ignore, *(box.grown(margin, margin) for box in overlays)]
         inside = [box.intersection(picture).moved(-picture.x, -picture.y) for box in boxes if box.overlaps(picture)]
-        return mask_without(inside, self._framing.output)
+        if not inside:
+            return None
+        # An overlay mostly stays where it is.
+        if self._last_mask is None or self._last_mask.boxes != inside:
+            self._last_mask = FrameMask(inside, self._framing.output)
+        return self._last_mask
 
     def _require_enough_compared(self) -> None:
-        if self._mask is not None and cv2.countNonZero(self._mask) < _MIN_COMPARED_FRACTION * self._mask.size:
+        if self._mask and self._mask.pixels < _MIN_COMPARED_FRACTION * self._picture.area:
             raise EveryframeError(
                 f"--ignore leaves under {_MIN_COMPARED_FRACTION:.0%} of a {self._output.width}x{self._output.height} "
                 "output to check; ignore less of it"

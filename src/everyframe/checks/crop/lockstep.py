@@ -27,7 +27,7 @@ from everyframe.checks.crop.records import (
     require_ignored_in_view,
 )
 from everyframe.core import Box, Timeline, UnreadableMediaError, report_progress
-from everyframe.measures import Meter, Overview
+from everyframe.measures import Meter, OverviewMeter
 from everyframe.media import MediaReader, VmafMeter, open_media
 
 # An output frame may come from this many of its own frames earlier or later, within these bounds. That covers a
@@ -40,10 +40,9 @@ _HELD_EACH_SIDE = 8
 class _File:
     """An open source or output, whose frames and audio pass through the overview's meter as they are decoded."""
 
-    def __init__(self, reader: MediaReader, other_meters: Sequence[Meter[Any]] = ()) -> None:
-        self.reader, self._other_meters = reader, other_meters
+    def __init__(self, reader: MediaReader, overview: OverviewMeter, other_meters: Sequence[Meter[Any]] = ()) -> None:
+        self.reader, self.overview, self._other_meters = reader, overview, other_meters
         self.size = reader.require_video().width, reader.require_video().height
-        self.overview = Overview().meter(reader.info)
 
     def pyramids(self, offset_s: float = 0.0) -> Iterator[ImagePyramid]:
         """Yields each frame once the next one has given its end."""
@@ -106,12 +105,12 @@ def measure_in_lockstep(
     results: dict[int, OutputMeasurement | UnreadableOutput] = {}
     outputs: dict[int, tuple[_File, CropComparison]] = {}
     with ExitStack() as stack:
-        source = _File(stack.enter_context(open_media(source_path)), source_meters)
+        source = _File(stack.enter_context(open_media(source_path)), OverviewMeter(), source_meters)
         for index, (spec, options) in requests.items():
             if options.plan and spec.crop_plan:
                 require_plan_fits(options.plan, spec.crop_plan, source.size)
             try:
-                output = _File(stack.enter_context(open_media(Path(spec.output))))
+                output = _File(stack.enter_context(open_media(Path(spec.output))), OverviewMeter(plots_picture=False))
             except UnreadableMediaError as error:
                 results[index] = UnreadableOutput(f"{error}.")
                 continue

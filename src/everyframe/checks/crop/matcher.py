@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from everyframe.checks.crop.edits.overlays import KnownOverlays
 from everyframe.checks.crop.geometry import CropRect, Framing
+from everyframe.checks.crop.masks import FrameMask
 from everyframe.checks.crop.matching import AlignedPlanes, PixelMatch, align_planes, box_difference, match_pixels
 from everyframe.checks.crop.plans import CropPlan
 from everyframe.checks.crop.pyramid import ImagePyramid
 from everyframe.checks.crop.recolouring import Recolouring
 from everyframe.checks.crop.registration import CropEstimator
 from everyframe.checks.crop.tracker import CropFit, CropTracker, evaluate_window
-from everyframe.core.arrays import Mask
 
 # The values below are empirical, chosen on x264 crops of nine short clips.
 # Another source frame is tried if, over the largest few foreign boxes, it differs by under this fraction as much.
@@ -44,18 +45,21 @@ class ComparedFrame(NamedTuple):
 class FrameMatcher:
     """For each output frame, call `match` once or more, and then `advance` with the one that is chosen."""
 
-    def __init__(self, framing: Framing, plan: CropPlan | None, mask: Mask | None, window: CropRect | None) -> None:
+    def __init__(
+        self, framing: Framing, plan: CropPlan | None, mask: FrameMask | None, window: CropRect | None
+    ) -> None:
         self._framing, self._plan, self._mask = framing, plan, mask
         self.tracker = CropTracker(framing, window)
         self._last_had_foreign = False
 
     def match(
-        self, output: ImagePyramid, sources: Sequence[ImagePyramid], colours: Recolouring, covered: Mask | None = None
+        self, output: ImagePyramid, sources: Sequence[ImagePyramid], colours: Recolouring, overlays: KnownOverlays
     ) -> ComparedFrame:
-        """`covered` is the mask to find the window with, if overlays are known to hide a part of the frame."""
+        """The window is found without the overlays that are known to hide a part of the frame."""
+        covered = overlays.mask
         estimator = CropEstimator(output, self._framing, self._mask if covered is None else covered, colours)
         hint = self._framing.clamp(self._plan.at(output.time_s)) if self._plan else None
-        best = self._compare(estimator, self.tracker.locate(estimator, sources, hint))
+        best = self._compare(estimator, self.tracker.locate(estimator, sources, hint), overlays)
         if best.match.foreign and covered is None:
             return self._recheck(sources, hint, best)
         return best
@@ -63,9 +67,8 @@ class FrameMatcher:
     def recolour(self, compared: ComparedFrame, colours: Recolouring) -> ComparedFrame:
         """The same window of the same source frame, in other colours."""
         estimator = CropEstimator(compared.output, self._framing, self._mask, colours)
-        return ComparedFrame(
-            estimator, compared.fit, compared.planes, match_pixels(compared.planes, colours, self._mask)
-        )
+        match = match_pixels(colours.apply(compared.planes.expected), compared.planes, self._mask)
+        return ComparedFrame(estimator, compared.fit, compared.planes, match)
 
     def advance(self, chosen: ComparedFrame) -> None:
         self._last_had_foreign = bool(chosen.match.foreign)
@@ -89,9 +92,11 @@ class FrameMatcher:
         # Pixels that differ only because the window is elsewhere are not foreign.
         return compared._replace(match=compared.match._replace(foreign=found.match.foreign)), is_off
 
-    def _compare(self, estimator: CropEstimator, fit: CropFit) -> ComparedFrame:
+    def _compare(self, estimator: CropEstimator, fit: CropFit, overlays: KnownOverlays | None = None) -> ComparedFrame:
         planes = align_planes(fit.source.frame, fit.window, estimator.output.frame)
-        return ComparedFrame(estimator, fit, planes, match_pixels(planes, estimator.colours, self._mask))
+        expected = estimator.colours.apply(planes.expected)
+        carried = overlays.match_around(expected, planes) if overlays else None
+        return ComparedFrame(estimator, fit, planes, carried or match_pixels(expected, planes, self._mask))
 
     def _recheck(self, sources: Sequence[ImagePyramid], hint: CropRect | None, best: ComparedFrame) -> ComparedFrame:
         """Looks for a fit without the foreign pixels, since a pointer may be all that tells two fits apart."""

@@ -28,7 +28,7 @@ from everyframe.measures.vision import Subjects, SubjectsResult
 from everyframe.system import refuse_if_changed
 
 # Raise it whenever the same two files would give another measurement.
-_VERSION = 4
+_VERSION = 5
 
 
 def measure_crops(

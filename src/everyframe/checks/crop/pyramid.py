@@ -8,9 +8,6 @@ from everyframe.core import Box
 from everyframe.core.arrays import FloatArray, ImageArray
 from everyframe.media import Frame
 
-# In an edge map, an edge of this contrast counts half as much as the strongest. Empirical.
-_HALF_EDGE_LEVELS = 3
-
 
 class ImagePyramid:
     """A frame's luma at each half size. Levels are made on first use, and every output shares those of the source.
@@ -57,6 +54,11 @@ def image_size(image: ImageArray) -> Size:
 
 def sample_grid(plane: ImageArray, x: float, y: float, step_x: float, step_y: float, size: Size) -> ImageArray:
     """Bilinear samples on a grid whose first point is at `x`, `y`. A pixel's centre has whole coordinates."""
+    if x >= 0 and y >= 0 and step_x >= 1 and step_y >= 1 and not (x % 1 or y % 1 or step_x % 1 or step_y % 1):
+        # Whole pixels need none of their neighbours, which are slow to fetch from a frame that is not in the cache.
+        inside = plane[int(y) :: int(step_y), int(x) :: int(step_x)][: size[1], : size[0]]
+        if inside.shape == size[::-1]:
+            return inside.copy()
     matrix = np.array([[step_x, 0, x], [0, step_y, y]], float)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(plane, matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
@@ -87,11 +89,3 @@ def resize(image: ImageArray, size: Size) -> ImageArray:
 def resize_output(plane: ImageArray, size: Size) -> ImageArray:
     """Bicubic in both directions: an enlarged output has no detail to alias, and averaging would soften it."""
     return plane if size == image_size(plane) else cv2.resize(plane, size, interpolation=cv2.INTER_CUBIC)
-
-
-def edge_map(plane: ImageArray) -> FloatArray:
-    """A band-pass of the plane, compressed so that strong and faint edges count much alike."""
-    levels = plane.astype(np.float32)
-    band = cv2.GaussianBlur(levels, (3, 3), 0) - cv2.blur(levels, (7, 7))
-    compressed: FloatArray = band / (np.abs(band) + _HALF_EDGE_LEVELS)
-    return compressed

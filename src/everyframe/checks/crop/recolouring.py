@@ -36,7 +36,7 @@ class Recolouring:
 
     def apply(self, planes: Planes) -> Planes:
         if self.table:
-            planes = self.table.apply(planes)
+            planes = self.table.apply_quickly(planes)
         if fade := self.fade:
             pairs = zip(planes, fade.offsets, strict=True)
             planes = Planes(*(cv2.addWeighted(plane, fade.level, plane, 0, offset) for plane, offset in pairs))

@@ -239,7 +239,10 @@ class Comparison(Model):
 
 
 class FileSummary(Model):
-    """A file's timeline and overview. The overview shares the decode, so that a later report needs none."""
+    """A file's timeline and overview. The overview shares the decode, so that a later report needs none.
+
+    That of an output has no plots of its picture, since a report shows those of the source.
+    """
 
     timeline: Timeline
     overview: OverviewResult
@@ -250,7 +253,7 @@ class FileSummary(Model):
         return self.timeline.info.video.width, self.timeline.info.video.height
 
     def as_measurements(self, path: StrPath) -> Measurements:
-        """The same as a scan for `Overview` would give."""
+        """In the form that a scan for `Overview` would give."""
         return Measurements(Path(path), self.timeline, {Overview(): self.overview})
 
 

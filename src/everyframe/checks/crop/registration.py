@@ -11,10 +11,12 @@ from functools import cached_property, lru_cache
 import cv2
 import numpy as np
 
+from everyframe.checks.crop.edges import EdgeScene, EdgeTemplate
 from everyframe.checks.crop.geometry import CropRect, Framing, Size
-from everyframe.checks.crop.pyramid import ImagePyramid, edge_map, image_size, resize, sample_grid
+from everyframe.checks.crop.masks import FrameMask
+from everyframe.checks.crop.pyramid import ImagePyramid, image_size, resize, sample_grid
 from everyframe.checks.crop.recolouring import UNCHANGED, Recolouring
-from everyframe.core.arrays import FloatArray, ImageArray, Mask
+from everyframe.core.arrays import FloatArray, ImageArray
 
 # The values below are empirical, chosen on x264 crops of nine short clips.
 # Points at which a window is compared.
@@ -43,7 +45,7 @@ class _Grid:
     """Evenly spread points of the output, at one level of its pyramid."""
 
     def __init__(
-        self, output: ImagePyramid, level: int, framing: Framing, mask: Mask | None, colours: Recolouring
+        self, output: ImagePyramid, level: int, framing: Framing, mask: FrameMask | None, colours: Recolouring
     ) -> None:
         self._level, self._framing, self._colours = level, framing, colours
         self._plane = output.level(level)
@@ -52,50 +54,51 @@ class _Grid:
             # A point needs a neighbour on each side.
             self._plane = cv2.copyMakeBorder(self._plane, 0, 2, 0, 2, cv2.BORDER_REPLICATE)
         self._values = np.ascontiguousarray(self._points(self._plane))
+        self._size = image_size(self._values)
+        self._sampled: dict[tuple[ImagePyramid, CropRect], ImageArray] = {}
         self._mask = None
         if mask is not None:
             first, step = 1.5 * 2**level - 0.5, self._stride * 2**level
-            self._mask = sample_grid(mask, first, first, step, step, image_size(self._values)) // 255
+            self._mask = sample_grid(mask.image, first, first, step, step, self._size) // 255
 
     def cost(self, source: ImagePyramid, window: CropRect) -> float:
         return self._mean_difference(self._sample_source(source, window))
 
     def shift_cost(self, dx: int, dy: int) -> float:
         """The cost of the output against itself, shifted by that many pixels."""
-        shifted = sample_grid(self._plane, 1 + dx, 1 + dy, self._stride, self._stride, image_size(self._values))
+        shifted = sample_grid(self._plane, 1 + dx, 1 + dy, self._stride, self._stride, self._size)
         return self._mean_difference(shifted)
 
     def step(self, source: ImagePyramid, window: CropRect, *, stretch: bool) -> CropRect:
         """One robustly weighted Gauss-Newton step in position and size. Without `stretch` the shape is kept."""
-        jacobian, weight_base = self._jacobian
-        errors = cv2.subtract(self._values, self._sample_source(source, window), dtype=cv2.CV_32F).ravel()
-        weights = 1 / (weight_base + errors * errors)
-        if self._mask is not None:
-            weights *= self._mask.ravel()
-        weighted = jacobian * weights
-        normal = weighted @ jacobian.T + _DAMPING
-        gradient = (weighted @ errors).astype(float)
+        rows, weight_base = self._jacobian
+        errors = np.subtract(self._values.ravel(), self._sample_source(source, window).ravel(), rows[4], dtype="f")
+        weights = (1 if self._mask is None else self._mask.ravel()) / (weight_base + errors * errors)
+        products = ((rows[:4] * weights) @ rows.T).astype(float)
+        normal, gradient = products[:, :4] + _DAMPING, products[:, 4:]
         width, height = self._framing.output
         if not stretch:
             # A prohibitive penalty on the one direction that changes the aspect ratio.
             reshaping = np.array([0, 0, height, -width]) / math.hypot(width, height)
             normal += 1e6 * reshaping * reshaping[:, None]
-        dx, dy, dw, dh = (np.linalg.solve(normal, gradient) * (2**self._level * window.height / height)).tolist()
+        pixel = 2**self._level * window.height / height
+        dx, dy, dw, dh = (change * pixel for (change,) in cv2.solve(normal, gradient)[1].tolist())
         moved = CropRect(window.x + dx, window.y + dy, window.width, window.height)
         return self._framing.clamp(moved.with_size(window.width + dw, window.height + dh))
 
     @cached_property
     def _jacobian(self) -> tuple[FloatArray, FloatArray]:
-        """Each point's derivatives by x, y, width and height, and the fixed part of its weight's divisor."""
-        jacobian = np.empty((4, *self._values.shape), np.float32)
-        for row, (dx, dy) in zip(jacobian, ((1, 0), (0, 1)), strict=False):
-            row[:] = self._points(self._plane, dx, dy)
-            row -= self._points(self._plane, -dx, -dy)
-        jacobian = jacobian.reshape(4, -1)
-        slopes = np.multiply(jacobian[:2], 0.5, out=jacobian[:2])
-        places = _places(image_size(self._values), self._stride, self._level, self._framing.output)
-        np.multiply(slopes, places, out=jacobian[2:])
-        return jacobian, _HALF_WEIGHT_LEVELS**2 + slopes[0] * slopes[0] + slopes[1] * slopes[1]
+        """Each point's derivatives by x, y, width and height, and the fixed part of its weight's divisor.
+
+        A fifth row is left for the errors, so that one product gives both sides of the normal equations.
+        """
+        beside = np.array([self._points(self._plane, dx, dy) for dx, dy in ((1, 0), (0, 1), (-1, 0), (0, -1))])
+        after, before = beside.reshape(2, 2, -1).astype(np.float32)
+        rows = np.empty((5, self._values.size), np.float32)
+        slopes = np.multiply(after - before, 0.5, rows[:2])
+        np.multiply(slopes, _places(self._size, self._stride, self._level, self._framing.output), rows[2:4])
+        across, down = slopes * slopes
+        return rows, _HALF_WEIGHT_LEVELS**2 + across + down
 
     def _points(self, plane: ImageArray, dx: int = 0, dy: int = 0) -> ImageArray:
         """The plane's values at the points, or beside them. The first point is one pixel in from the corner."""
@@ -104,14 +107,17 @@ class _Grid:
 
     def _sample_source(self, source: ImagePyramid, window: CropRect) -> ImageArray:
         """The source's values where the window puts the points, from the level that is nearest in scale."""
+        if (known := self._sampled.get((source, window))) is not None:
+            return known
         width, height = self._framing.output
         step_x, step_y = 2**self._level * window.width / width, 2**self._level * window.height / height
         level = max(0, round(math.log2(step_y)))
         scale = 2.0**-level
         x, y = (window.x + 1.5 * step_x) * scale - 0.5, (window.y + 1.5 * step_y) * scale - 0.5
         spacing = self._stride * scale
-        values = sample_grid(source.level(level), x, y, step_x * spacing, step_y * spacing, image_size(self._values))
-        return self._colours.apply_to_luma(values)
+        values = sample_grid(source.level(level), x, y, step_x * spacing, step_y * spacing, self._size)
+        self._sampled[source, window] = values = self._colours.apply_to_luma(values)
+        return values
 
     def _mean_difference(self, values: ImageArray) -> float:
         _, capped = cv2.threshold(cv2.absdiff(values, self._values), _MAX_DIFFERENCE_LEVELS, 0, cv2.THRESH_TRUNC)
@@ -129,10 +135,10 @@ def _places(points: Size, stride: int, level: int, output: Size) -> FloatArray:
 
 
 class CropEstimator:
-    """Fits windows to one output frame. `mask` is zero where the frame's pixels are to be ignored."""
+    """Fits windows to one output frame. Only its pixels within `mask` count."""
 
     def __init__(
-        self, output: ImagePyramid, framing: Framing, mask: Mask | None, colours: Recolouring = UNCHANGED
+        self, output: ImagePyramid, framing: Framing, mask: FrameMask | None, colours: Recolouring = UNCHANGED
     ) -> None:
         self.output, self.colours, self._framing, self._mask = output, colours, framing, mask
         self._coarsest_level = max(0, int(math.log2(min(framing.output) / _COARSEST_SIDE)))
@@ -185,14 +191,13 @@ class CropEstimator:
 
         Edges survive overlays and a change of brightness.
         """
-        edge_maps: dict[int, FloatArray] = {}
+        scenes: dict[int, EdgeScene] = {}
         matches = []
         for size in sizes:
             level, thumbnail = self._thumbnail(source, size)
-            if level not in edge_maps:
-                edge_maps[level] = edge_map(self.colours.apply_to_luma(source.level(level)))
-            correlations = cv2.matchTemplate(edge_maps[level], edge_map(thumbnail), cv2.TM_CCOEFF_NORMED)
-            _, correlation, _, corner = cv2.minMaxLoc(correlations)
+            if level not in scenes:
+                scenes[level] = EdgeScene(self.colours.apply_to_luma(source.level(level)))
+            correlation, corner = scenes[level].find(EdgeTemplate(thumbnail, scenes[level].size))
             matches.append((correlation, self._to_window(corner, level, thumbnail, size)))
         return sorted(matches, key=lambda match: -match[0])
 

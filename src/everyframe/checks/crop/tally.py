@@ -2,14 +2,17 @@
 
 from array import array
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import replace
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
 
 from everyframe.checks.crop.geometry import CropRect
-from everyframe.checks.crop.matching import Energies
+from everyframe.checks.crop.mismatch import Mismatch
 from everyframe.checks.crop.records import FaultInterval, FrameMatch, FrameSeries, PackedMask, VideoMatch
+from everyframe.checks.crop.sharpness import Energies
 from everyframe.core import Box, Span
 from everyframe.core.arrays import FloatArray
 from everyframe.core.limits import MAX_FLAGS_OF_A_KIND
@@ -35,10 +38,24 @@ class Overlaid(NamedTuple):
     """With `rate`, the frame's measurements outside the boxes that are drawn."""
 
 
+class PlacedMismatch:
+    """A mismatch that is stretched over a box of the output. Few frames are kept, so few need theirs packed."""
+
+    def __init__(self, mismatch: Mismatch, box: Box) -> None:
+        self._mask: Mismatch | PackedMask = mismatch
+        self._box = box
+
+    def pack(self) -> PackedMask:
+        """From now on, it holds a bit for each pixel."""
+        if not isinstance(self._mask, PackedMask):
+            self._mask = PackedMask.of(self._mask.image, self._box)
+        return self._mask
+
+
 class FrameOutcome(NamedTuple):
     span: Span
     match: FrameMatch
-    mismatch: PackedMask
+    mismatch: PlacedMismatch
     lag_s: float
     energies: Energies
     found_window: CropRect | None
@@ -94,7 +111,7 @@ class Tally:
         self._output, self._allows_overlays = output, allows_overlays
         self.frames = 0
         self._rate_sum = self._lag_sum_s = self._correlation_sum = self._overlay_share = 0.0
-        self._energy_sums = np.zeros(len(Energies._fields))
+        self._energy_sums = [0.0] * len(Energies._fields)
         self.span = Span(0.0, 0.0)
         self._foreign, self._off_plan, self._overlays = FaultIntervals(), FaultIntervals(), FaultIntervals()
         self._worst: FrameOutcome | None = None
@@ -105,6 +122,12 @@ class Tally:
     def lag_s(self) -> float:
         """How much later the output shows a frame than the source does, on average."""
         return self._lag_sum_s / self.frames
+
+    def allowing_overlays(self) -> "Tally":
+        """A copy that allows them from now on."""
+        copy = deepcopy(self)
+        copy._allows_overlays = True
+        return copy
 
     def add(self, outcome: FrameOutcome) -> None:
         start_s, end_s = outcome.span.start_s, outcome.span.end_s
@@ -118,7 +141,7 @@ class Tally:
         self.frames += 1
         self._rate_sum += match.rate
         self._lag_sum_s += outcome.lag_s
-        self._energy_sums += outcome.energies
+        self._energy_sums = list(map(add, self._energy_sums, outcome.energies))
         self._correlation_sum += outcome.energies.edge_correlation
         self._foreign.add(start_s, end_s, match.foreign)
         if outcome.is_off_plan:
@@ -131,7 +154,7 @@ class Tally:
 
     def finish(self, vmaf_scores: dict[str, float]) -> VideoMatch:
         assert self._worst
-        energies = Energies(*(self._energy_sums / self.frames).tolist())
+        energies = Energies(*(total / self.frames for total in self._energy_sums))
         has_detail = energies.source >= _NO_DETAIL_ENERGY
         overlays = [each for each in self._overlays.found if self._is_overlay(each)]
         rejected = [each for each in self._overlays.found if each not in overlays]
@@ -148,7 +171,7 @@ class Tally:
             overlays=overlays,
             overlay_share=self._overlay_share,
             worst=self._worst.match,
-            worst_mismatch=self._worst.mismatch,
+            worst_mismatch=self._worst.mismatch.pack(),
             series=FrameSeries(
                 metrics=self._metrics.to_array(),
                 compared_windows=self._compared_windows.to_array(),

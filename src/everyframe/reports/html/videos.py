@@ -86,6 +86,8 @@ def _display_measures(text: bool) -> list[Measure[Any]]:
 
 def _motion_points(overview: OverviewResult, timeline: Timeline) -> tuple[list[float], list[float]]:
     """Times and values. A recorder may hold one frame while the screen is still, and that moves only as it begins."""
+    if not overview.motion:
+        return [], []
     times, values = [], []
     for start_s, end_s, value in zip(
         timeline.times, [*timeline.times[1:], timeline.end_s], overview.motion, strict=True

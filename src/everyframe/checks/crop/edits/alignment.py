@@ -8,8 +8,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from everyframe.checks.crop.edges import edge_map
 from everyframe.checks.crop.geometry import CropRect, Framing, Size
-from everyframe.checks.crop.pyramid import ImagePyramid, edge_map, image_size, sample_grid
+from everyframe.checks.crop.pyramid import ImagePyramid, image_size, sample_grid
 from everyframe.checks.crop.recolouring import UNCHANGED, Fade, Recolouring
 from everyframe.checks.crop.registration import CropEstimator
 from everyframe.core.arrays import FloatArray, ImageArray

@@ -83,6 +83,8 @@ class FadeRuns:
         """Yields the outcomes that are settled. A flat frame may be faded without showing it, and ends no run."""
         is_within_run = self._run and is_flat and plain.span.start_s < self._run[0].plain.span.start_s + MAX_FADE_S
         if fade or is_within_run:
+            for outcome in plain, faded:
+                outcome.mismatch.pack()
             self._run.append(_HeldFrame(plain, faded, fade))
             return
         yield from self._settle(is_in=True, is_at_end=self._is_opening)

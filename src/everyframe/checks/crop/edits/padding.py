@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 
 from everyframe.checks.crop.edits.alignment import ALIGNED, MIN_ALIGNED_SIDE, Sample, align, matching_share
+from everyframe.checks.crop.foreign import find_foreign_boxes
 from everyframe.checks.crop.geometry import Framing, Size
-from everyframe.checks.crop.matching import find_foreign_boxes
 from everyframe.checks.crop.pyramid import ImagePyramid, image_size
 from everyframe.core import Box
 from everyframe.core.arrays import FloatArray, ImageArray

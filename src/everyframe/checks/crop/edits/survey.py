@@ -5,14 +5,20 @@ It finds the offset in time, the bars and the change of colour. Overlays and fad
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
 from everyframe.checks.crop.edits.alignment import ALIGNED, EXACT, MIN_ALIGNED_SIDE, Sample, align, typical_likeness
 from everyframe.checks.crop.edits.grading import OutputColours, needs_conversion
 from everyframe.checks.crop.edits.padding import Bars, choose_bars, find_candidates, is_unpadded
-from everyframe.checks.crop.edits.timing import Settled, Video, offset_by_sound, offsets_by_picture, settle
+from everyframe.checks.crop.edits.timing import (
+    Settled,
+    Video,
+    choose_offset,
+    offset_by_sound,
+    offsets_by_picture,
+    settle,
+)
 from everyframe.checks.crop.geometry import CropRect
 from everyframe.checks.crop.pyramid import ImagePyramid
 from everyframe.checks.crop.records import EditKind, duration_tolerance_s
@@ -33,8 +39,6 @@ _BARS_LOSS = 0.05
 _MIRROR_GAIN = 0.05
 # Where the picture cannot tell, sound this near to an offset that needs one cut fewer is out of sync, and not a cut.
 _MAX_SLIP_S = 1.0
-# A likely offset is taken if it costs up to the first multiple of the lowest cost or, failing that, the second.
-_TIED_COSTS = 1.05, 1.15
 
 
 @dataclass(frozen=True)
@@ -167,13 +171,7 @@ class _Surveyor:
         # In a loop or a repeated shot, one frame fits at several offsets.
         most = max(map(self._count_aligned, tried))
         tried = [each for each in tried if self._count_aligned(each) >= most - 1]
-        best = min(tried, key=lambda each: each.costs.min())
-        tied = (
-            offset_s
-            for factor, offset_s in product(_TIED_COSTS, one_cut)
-            if any(each.ties_at(offset_s, factor * best.costs.min()) for each in tried)
-        )
-        offset_s = next(tied, best.best_s)
+        offset_s = choose_offset(tried, one_cut)
         return self._place(round(offset_s, 6) if abs(offset_s) > self._tolerance_s / 2 else 0.0)
 
     def _count_aligned(self, settled: Settled) -> int:

@@ -3,6 +3,7 @@
 import math
 from array import array
 from collections.abc import Iterator, Sequence
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,9 +11,10 @@ import cv2
 import numpy as np
 
 from everyframe.checks.crop.audio import AudioTrack
+from everyframe.checks.crop.edges import EdgeScene, EdgeTemplate
 from everyframe.checks.crop.edits.alignment import RELATED, Sample, follow
 from everyframe.checks.crop.geometry import Framing, Size
-from everyframe.checks.crop.pyramid import ImagePyramid, edge_map, image_size, resize
+from everyframe.checks.crop.pyramid import ImagePyramid, resize
 from everyframe.core import Timeline, report_progress
 from everyframe.core.arrays import FloatArray
 from everyframe.media import frames_at, open_media
@@ -24,6 +26,8 @@ _REACH_S = 0.6
 _COST_NOISE = 0.002
 # The lowest cost is distinct under this fraction of the median, and of those at both ends.
 _DISTINCT_COST = 0.75
+# A likely offset is taken if it costs up to the first multiple of the lowest cost or, failing that, the second.
+_TIED_COSTS = 1.05, 1.15
 # Loudness is compared in steps of this length, less its mean over so many steps, and clipped at this percentile.
 _ENVELOPE_STEP_S, _ENVELOPE_MEAN_STEPS, _ENVELOPE_PERCENTILE = 0.01, 11, 90
 # The scan shrinks the source by halves while its shorter side keeps this many pixels, and gives so many offsets.
@@ -89,6 +93,17 @@ def settle(source: Video, samples: Sequence[Sample]) -> Settled:
     return Settled(offsets_s, costs / len(samples))
 
 
+def choose_offset(tried: Sequence[Settled], likely_s: Sequence[float]) -> float:
+    """The first of the likely offsets that fits about as well as any, or else the one that fits best."""
+    best = min(tried, key=lambda each: each.costs.min())
+    tied = (
+        offset_s
+        for factor, offset_s in product(_TIED_COSTS, likely_s)
+        if any(each.ties_at(offset_s, factor * best.costs.min()) for each in tried)
+    )
+    return next(tied, best.best_s)
+
+
 def offset_by_sound(source: Path, output: Path, lowest_s: float, highest_s: float) -> float | None:
     """The offset within those bounds at which the loudness of the two agrees best, if both have sound."""
     theirs, ours = _envelope(source), _envelope(output)
@@ -122,19 +137,17 @@ def offsets_by_picture(
     `views` has a list for each frame of the output: the parts of it that may be the picture.
     """
     times, scores = array("d"), [array("f") for _ in views]
-    templates: list[list[FloatArray]] = []
+    templates: list[list[EdgeTemplate]] = []
     with open_media(source.path) as reader:
         for frame in reader.frames():
             if every_zoom and times and frame.time_s < times[-1] + _ZOOMED_SCAN_STEP_S:
                 continue
             level = max(0, int(math.log2(min(frame.width, frame.height) / _SCAN_SIDE)))
-            scene = edge_map(ImagePyramid(frame, frame.time_s).level(level))
-            templates = templates or [
-                list(_templates(parts, image_size(scene), source.size, every_zoom)) for parts in views
-            ]
+            scene = EdgeScene(ImagePyramid(frame, frame.time_s).level(level))
+            templates = templates or [list(_templates(parts, scene.size, source.size, every_zoom)) for parts in views]
             times.append(frame.time_s)
             for row, alike in zip(scores, templates, strict=True):
-                row.append(max(float(cv2.matchTemplate(scene, each, cv2.TM_CCOEFF_NORMED).max()) for each in alike))
+                row.append(max(scene.find(each)[0] for each in alike))
             report_progress(f"Searching {source.path.name}", reader.done)
     offsets_s = np.arange(lowest_s, highest_s + 1e-6, source.timeline.median_frame_s())
     # A frame that is found nowhere, as one of an intro is, has no vote.
@@ -152,9 +165,9 @@ def offsets_by_picture(
     return peaks
 
 
-def _templates(parts: Sequence[ImagePyramid], scene: Size, source: Size, every_zoom: bool) -> Iterator[FloatArray]:
+def _templates(parts: Sequence[ImagePyramid], scene: Size, source: Size, every_zoom: bool) -> Iterator[EdgeTemplate]:
     for part in parts:
         framing = Framing(source, part.size)
         for width, height in framing.zoomed_sizes[::2] if every_zoom else framing.usual_sizes:
             size = max(1, round(width * scene[0] / source[0])), max(1, round(height * scene[1] / source[1]))
-            yield edge_map(resize(part.level(max(0, int(math.log2(part.size[1] / size[1])))), size))
+            yield EdgeTemplate(resize(part.level(max(0, int(math.log2(part.size[1] / size[1])))), size), scene)
