@@ -64,7 +64,9 @@ def test_a_dark_page_that_paints_light_first_fails_unless_the_test_switched_it(d
 def test_white_is_a_flash_within_a_dark_page_and_not_between_two(draw):
     dark, other = draw(shop(style=DARK)), draw(shop(ACCOUNT, DARK))
     seen = events((dark, 1), (WHITE, 0.08), (dark, 1))
-    assert summary(judge(seen)) == [("light_flash", "severe", 1)]
+    assert summary(judge(seen, Activity())) == [("light_flash", "severe", 1)]
+    # With no trace it may be a reload.
+    assert summary(judge(seen)) == [("light_flash", "warning", 1)]
     assert judge(seen, Activity(navigations=[Navigation(start_s=0.9, end_s=1.2)])) == []
     assert faults((WHITE, 0.4), (dark, 1), (WHITE, 0.2), (other, 1), (draw(shop()), 0.4), (other, 1)) == []
 
@@ -178,14 +180,23 @@ def test_a_spinner_is_not_dated_by_the_pages_before_it(draw):
     assert summary(faults(*browsing, *turning(draw, page, 3))) == [("stuck_spinner", "severe", 3.6)]
 
 
+@pytest.mark.parametrize("spinner", [SPINNERS[0], DOTS])
+def test_spinners_that_each_end_are_not_one_that_never_does(draw, spinner):
+    loading = turning(draw, shop(f"<div style='margin: 150px 200px'>{spinner}</div>", KEYFRAMES), 1)
+    done = draw(shop("<h1>Sent</h1>"))
+    assert faults(*[*loading, (done, 0.4)] * 3, (done, 0.6)) == []
+    assert faults(*[*loading, (done, 0.4)] * 2, *loading, (loading[-1][0], 0.6)) == []
+
+
 def test_a_panel_that_empties_for_good_fails(draw):
     full, empty = draw(shop()), draw(shop(""))
     (finding,) = faults((empty, 1), (full, 1), (empty, 2))
     assert summary([finding]) == [("empty_panel", "severe", 2)]
     assert finding.box.contains(Box(140, 50, 500, 350))
     assert finding.box.x > 60
-    toast = draw(shop("<aside>Order placed</aside>"))
-    assert summary(faults((full, 1), (empty, 0.2), (toast, 2))) == [("empty_panel", "severe", 1)]
+    for corner in "", "aside { top: 48px; bottom: auto }":
+        toast = draw(shop("<aside>Order placed</aside>", corner))
+        assert summary(faults((full, 1), (empty, 0.2), (toast, 2))) == [("empty_panel", "severe", 1)]
     assert "The page lost" in faults((full, 1), (WHITE, 3))[0].message
 
 
@@ -219,17 +230,26 @@ LETTERING = {
     ],
     "tangled_line": [
         "<div style='line-height: 0.4'>Order before noon and collect it later on<br>at the counter</div>",
+        "<b style='font-size: 10px; position: absolute; margin: 5px 8px'>Visitor information</b>"
+        "<b style='font-size: 10px'>Opening hours</b>",
+    ],
+    "cut_end": [
+        "<h1>Sales by week and sto<span style='display: inline-block; clip-path: inset(0 45% 0 0)'>e</span></h1>",
     ],
     None: [
         "<b style='background: #222; color: white'>Open</b> <span style='background: #bbb'>Recent orders</span>",
         "<s style='font-size: 10px'>items until this month</s>",
         "<button>Download invoice</button>",
+        "<u style='font-size: 9px; text-decoration-style: dotted'>2 minutes ago</u>",
+        "<input type='password' value='open sesame'>",
+        "<div style='width: 143px; padding: 6px 0; overflow: hidden; background: #dde'>send(order,address,label)</div>",
         "<div style='height: 12px; padding: 20px 20px 0; overflow: hidden; background: #dde'>Ask about a delay</div>",
     ],
 }
 
 
-def test_damaged_lines_are_marked_and_tabs_buttons_and_a_line_under_the_edge_of_a_pane_are_not(draw):
+def test_damaged_lines_are_marked_and_odd_labels_and_lines_under_the_edge_of_a_pane_are_not(chromium):  # noqa: F811
+    draw = camera(chromium, (640, 720))
     rows = [(kind, html) for kind, samples in LETTERING.items() for html in samples]
     placed = (
         f"<div style='position: fixed; top: {60 + 48 * at}px; width: 460px'>{html}</div>"

@@ -98,6 +98,12 @@ def test_a_glimpse_of_bare_labels_is_unstyled_unless_the_test_left_that_page(chr
     assert kinds(everyframe.ci(video)) == []
 
 
+def test_an_unstyled_flash_is_found_where_the_styled_page_has_the_same_blue(chromium):  # noqa: F811
+    draw = camera(chromium)
+    video = film("run.webm", [(draw(shop(styled=False)), 0.4), (draw(shop(style="nav a { color: #00e }")), 1)])
+    assert kinds(everyframe.ci(video)) == ["unstyled_flash"]
+
+
 def test_kinds_allow_and_the_window_narrow_it_and_warnings_alone_flag(runs):
     video = runs / "faulty.webm"
     warned = check(video, "kinds: [Layout shift, error_text], allow: [failed to save]")

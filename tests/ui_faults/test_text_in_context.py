@@ -79,6 +79,12 @@ def test_any_word_of_failure_counts_if_it_only_flashes_up():
     assert texts(*column(["Debug", "Info", "Warning"]), line("Error", 300, 220, 2, 2.5)) == []
 
 
+def test_a_long_line_that_flashes_up_counts_if_it_reports_and_not_if_it_supposes():
+    for report in "Search index unavailable (503)", "Autosave is paused because the server did not answer in time":
+        assert texts(line(report, 700, 600, 2, 2.3)) == [report]
+    assert texts(line("We keep your draft if the server did not answer in time", 700, 600, 2, 2.3)) == []
+
+
 @pytest.mark.parametrize("result", ["When the upload has timed out", "Timer failed"])
 def test_a_result_of_a_search_as_you_type_is_no_error_and_what_follows_a_form_is(result):
     query = line("ti", 300, 50, 1, 1.8), line("tim", 300, 50, 1.8)
@@ -90,8 +96,9 @@ def test_a_result_of_a_search_as_you_type_is_no_error_and_what_follows_a_form_is
 def test_a_value_or_a_template_is_no_error_where_the_page_is_about_it():
     assert texts(*column([*PROSE, "Last updated: undefined"])) == ["Last updated: undefined"]
     assert texts(*column([*PROSE, "The order in which the retries are made is undefined."])) == []
-    listed = "Your order will be sent to [object Object] as soon as it is packed."
-    assert texts(*column([*PROSE, listed])) == [listed]
+    for hole in "to [object Object]", "in NaN days,":
+        listed = f"Your order will be sent {hole} as soon as it is packed."
+        assert texts(*column([*PROSE, listed])) == [listed]
     assert texts(*column(["const total = basket.total;", "undefined", "const count = 3;"])) == []
     assert texts(*column(["Name", "size", "colour"], x=200), *column(["Default", "undefined", "red"])) == []
     assert texts(*column(["Hi {{ first_name }},"])) == ["Hi {{ first_name }},"]
@@ -129,6 +136,17 @@ def test_a_tangle_that_cannot_be_read_is_overlapping_text_unless_the_page_is_ful
     (fault,) = faults(heading, marks=marks[:1])
     assert (fault.kind, 'under "Before you begin"' in fault.finding.message) == ("overlapping_text", True)
     assert faults(heading, marks=marks) == faults(marks=marks[:1]) == []
+
+
+def test_one_edge_that_cuts_a_row_is_one_fault_and_icons_and_lines_that_scroll_sideways_are_none():
+    def cut(kind, *tracks):
+        return [Mark(kind=kind, span=track.span, box=track.box_at(0)) for track in tracks]
+
+    row, icons = (line("Brass lamp", 300, 100), line("Sent on Monday", 600, 100)), line("\u53e3Q\u25a1", 300, 200)
+    assert [fault.text for fault in faults(*row, icons, marks=cut("cut_line", *row, icons))] == ["Brass lamp"]
+    first, second = column(["await send(order, addre", "await print(label, parc"])
+    assert "Give it more width" in faults(first, marks=cut("cut_end", first))[0].finding.message
+    assert faults(first, second, marks=cut("cut_end", first)) == []
 
 
 ARTICLE = ["Welcome to the shop and its catalogue", "Lamps and shades", "Blankets and rugs", "Tables and chairs"]

@@ -9,19 +9,12 @@ from everyframe.measures import Mark
 
 # All empirical. What shows for less long may be a frame of an animation on a machine that drops frames.
 _LASTING_S = 0.7
-# Pixels alone also take icons and other scripts for damaged letters, so OCR must be in doubt too. Doubt is summed over
-# the characters, since a part of a line may be damaged. A sound line has under 0.05, and a cut one often not much more.
-_OVERPRINTED_DOUBT, _CUT_DOUBT = 0.4, 0.1
-# Small or blurred text is all read less surely, so the doubt must also be this many times that of the surer lines.
-_DOUBT_FACTOR = 10
-_MIN_LETTERS = 5
-# Letters of fewer pixels across lose their holes to blur, as if they were cut, so they need more doubt.
-_MIN_LETTER_WIDTH, _NARROW_DOUBT = 5, 1.5
-# A cut goes through this fraction of its line, unlike a row of dots or icons.
-_MIN_CUT_FRACTION = 0.6
-# A damaged line of which OCR can read a scrap at most must be this many times as long as it is high.
-_MIN_UNREAD_ASPECT, _SCRAP_CONFIDENCE = 12, 0.8
-_MOST_UNREAD = 2
+# Icons and other scripts may look like damaged letters, so OCR must read this many Latin ones, as most of the line.
+_MIN_LETTERS, _LATIN_FRACTION = 4, 0.6
+# A line of which OCR can read a scrap at most must be this many times as long as it is high, and one of few such.
+_SCRAP_CONFIDENCE, _MIN_UNREAD_ASPECT, _MOST_UNREAD = 0.8, 8, 2
+# In pixels: how far apart the ends of lines are that one edge cuts.
+_EDGE_SLACK = 3
 
 
 def find_broken_images(run: Evidence) -> Iterator[UiFault]:
@@ -39,42 +32,38 @@ def find_broken_images(run: Evidence) -> Iterator[UiFault]:
 
 
 def find_overlapping_text(run: Evidence) -> Iterator[UiFault]:
-    tangles = _lasting(run, "tangled_line")
-    unread = [mark for mark in tangles if not _readings(mark, _lines_around(run, mark))]
-    for mark in tangles:
-        lines = _lines_around(run, mark)
-        if doubted := [line for line in _readings(mark, lines) if _is_doubted(line, lines, _OVERPRINTED_DOUBT)]:
-            text = quotable(doubted[0].text)
-            message = f'Two texts are printed over each other {format_period(mark.span)}: they read "{text}".'
-            yield UiFault.warning("overlapping_text", mark.span, mark.box, message, text)
-        elif mark in unread and _is_illegible_line(mark, lines, unread):
-            message = f"Two texts are printed over each other {format_period(mark.span)}{_landmark(mark, lines)}."
-            yield UiFault.warning("overlapping_text", mark.span, mark.box, message)
+    for mark, lines, text in _damaged_text(run, "tangled_line"):
+        place = f': they read "{text}"' if text else _landmark(mark, lines)
+        message = f"Two texts are printed over each other {format_period(mark.span)}{place}."
+        yield UiFault.warning("overlapping_text", mark.span, mark.box, message, text)
 
 
 def find_clipped_text(run: Evidence) -> Iterator[UiFault]:
-    cuts = _lasting(run, "cut_line")
-    for mark in cuts:
-        lines = _lines_around(run, mark)
-        readings = [
-            line
-            for line in _readings(mark, lines)
-            if len(line.text) >= _MIN_LETTERS or line.track.confidence >= _SCRAP_CONFIDENCE
-        ]
-        if readings:
-            showing = [cut for cut in cuts if cut.span.overlaps(mark.span)]
-            is_clipped = all(_reads_as_cut(line, lines, showing) for line in readings)
-        else:
-            is_clipped = bool(lines) and mark.box.width >= _MIN_UNREAD_ASPECT * mark.box.height
-        if is_clipped and not _has_scrolled(mark, lines):
-            text = quotable(readings[0].text) if readings else ""
+    cuts: list[Mark] = []
+    for mark, lines, text in _damaged_text(run, "cut_line"):
+        # One edge may cut several labels of a row.
+        is_known = any(cut.span.overlaps(mark.span) and share_row(cut.box, mark.box) for cut in cuts)
+        if not is_known and not _has_scrolled(mark, lines):
+            cuts = [*(cut for cut in cuts if cut.span.end_s > mark.span.start_s), mark]
             place = f': it reads "{text}"' if text else _landmark(mark, lines)
             message = f"A line of text is cut through {format_period(mark.span)}{place}. Give it more height."
             yield UiFault.warning("clipped_text", mark.span, mark.box, message, text)
+    for mark, lines, text in _damaged_text(run, "cut_end"):
+        if text and not _ends_with_others(mark, lines):
+            message = f'A line of text is cut short {format_period(mark.span)}: it reads "{text}". Give it more width.'
+            yield UiFault.warning("clipped_text", mark.span, mark.box, message, text)
 
 
-def _lasting(run: Evidence, kind: str) -> list[Mark]:
-    return [mark for mark in run.events.marks if mark.kind == kind and mark.span.duration_s >= _LASTING_S]
+def _damaged_text(run: Evidence, kind: str) -> Iterator[tuple[Mark, list[Line], str]]:
+    """Each lasting mark that is on text, with the lines of its screen, and its own reading if it has one."""
+    marks = [mark for mark in run.events.marks if mark.kind == kind and mark.span.duration_s >= _LASTING_S]
+    unread = [mark for mark in marks if not _readings(mark, _lines_around(run, mark))]
+    for mark in marks:
+        lines = _lines_around(run, mark)
+        if latin := [line for line in _readings(mark, lines) if _is_latin(line.text)]:
+            yield mark, lines, quotable(max(latin, key=lambda line: line.box.intersection(mark.box).area).text)
+        elif mark in unread and _is_illegible_line(mark, lines, unread):
+            yield mark, lines, ""
 
 
 def _lines_around(run: Evidence, mark: Mark) -> list[Line]:
@@ -82,37 +71,32 @@ def _lines_around(run: Evidence, mark: Mark) -> list[Line]:
 
 
 def _readings(mark: Mark, lines: list[Line]) -> list[Line]:
-    """The lines that OCR read where the mark is."""
-    return [line for line in lines if 3 * line.box.intersection(mark.box).area > min(line.box.area, mark.box.area)]
+    """The lines that OCR read where the mark is, less any scraps."""
+    there = (line for line in lines if 3 * line.box.intersection(mark.box).area > min(line.box.area, mark.box.area))
+    return [line for line in there if _is_latin(line.text) or line.track.confidence >= _SCRAP_CONFIDENCE]
+
+
+def _is_latin(text: str) -> bool:
+    letters = sum(letter.isascii() and letter.isalnum() for letter in text)
+    return letters >= max(_MIN_LETTERS, _LATIN_FRACTION * len(text))
 
 
 def _is_illegible_line(mark: Mark, lines: list[Line], unread: list[Mark]) -> bool:
     """Whether it is long, and beside lines that OCR can read. A page in a script that it cannot read has many such."""
     has_neighbour = any(
-        share_column(line.box, mark.box) and vertical_gap(line.box, mark.box) <= 3 * mark.box.height
+        share_column(line.box, mark.box) and vertical_gap(line.box, mark.box) <= 3 * line.box.height
         for line in lines
-        if len(line.text) >= _MIN_LETTERS and line.track.confidence >= _SCRAP_CONFIDENCE
+        if _is_latin(line.text) and line.track.confidence >= _SCRAP_CONFIDENCE
     )
     is_rare = sum(other.span.overlaps(mark.span) for other in unread) <= _MOST_UNREAD
     return mark.box.width >= _MIN_UNREAD_ASPECT * mark.box.height and has_neighbour and is_rare
 
 
-def _reads_as_cut(line: Line, lines: list[Line], cuts: list[Mark]) -> bool:
-    """A line may be marked in parts, between its wider spaces."""
-    width = sum(line.box.intersection(cut.box).width for cut in cuts if line.box.overlaps(cut.box))
-    doubt = _CUT_DOUBT if width >= _MIN_LETTER_WIDTH * len(line.text) else _NARROW_DOUBT
-    return width >= _MIN_CUT_FRACTION * line.box.width and _is_doubted(line, lines, doubt)
-
-
-def _is_doubted(line: Line, lines: list[Line], doubt: float) -> bool:
-    """Whether OCR took it for Latin letters or digits, and was unsure of them."""
-    letters = sum(letter.isascii() and letter.isalnum() for letter in line.text)
-    others = sorted(each.track.confidence for each in lines if each is not line) or [1.0]
-    least = max(doubt / len(line.text), _DOUBT_FACTOR * (1 - others[2 * len(others) // 3]))
-    is_unsure = 1 - line.track.confidence > least
-    # An icon beside a label is read as some character of another script, and unsurely.
-    has_icon = not (line.text[0] + line.text[-1]).isascii()
-    return is_unsure and not has_icon and letters >= max(_MIN_LETTERS, 0.6 * len(line.text))
+def _ends_with_others(mark: Mark, lines: list[Line]) -> bool:
+    """Whether other lines end where it does, as at the edge of a pane that scrolls sideways."""
+    return any(
+        abs(line.box.right - mark.box.right) <= _EDGE_SLACK for line in lines if not share_row(line.box, mark.box)
+    )
 
 
 def _has_scrolled(mark: Mark, lines: list[Line]) -> bool:

@@ -107,7 +107,7 @@ class _Setting:
         if wording is Wording.DOTTED_NAME:
             return self._stands_for_label()
         if wording is Wording.TROUBLE:
-            return self._comes_and_goes() and not self._answers_query()
+            return self._comes_and_goes() and not (self._answers_query() or self._goes_on_paragraph())
         if wording in _TOPICS:
             return not self._is_quoted(wording)
         if self._stands_alone():

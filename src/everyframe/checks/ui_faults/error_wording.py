@@ -111,10 +111,16 @@ _TROUBLE = re.compile(
     r"(?<!\d )(?<!\bno )(?:\b(?:error|failure|exception)\b(?!\s+[a-z])"
     r"|\bfai[l1]ed(?:\W*$|[.!:,] *[a-z]))|\bfai[l1]ed (?:to|because|with|for|after|due)\b"
     rf"|\b(?:cannot|can.t|could not|couldn.t|unable to) (?:be \w+ed|{_VERBS}|find)"
+    rf"|\b(?:did not|didn.t) (?:answer|respond|work|finish|go through|{_VERBS})\b"
+    r"|\b(?:was|were) (?:not (?:saved|sent|loaded|found)|refused|rejected|denied|aborted|interrupted|unsuccessful)\b"
     r"|\b(?:timed out|went wrong|crashed|not responding|unreachable|unauthori[sz]ed|(?:access|permission) denied"
-    r"|(?:service|server|temporarily) unavailable|please try again|try again later|(?:http|status|code):? 5\d\d)\b",
+    r"|(?<=[a-z] )unavailable|please try again|try again later|(?:http|status|code):? [45]\d\d|lost (?:the )?connection"
+    r"|timeout (?:of \w+ )?exceeded|too many requests|out of memory|(?:no|invalid|unexpected|bad) response from"
+    r"|(?:having|had) (?:trouble|a problem)|ran into an? (?:problem|issue)|(?:session|token) (?:has )?expired)\b",
     re.IGNORECASE,
 )
+# A report says what did happen. Help says what may.
+_SUPPOSING = re.compile(r"\b(?:if|when|whenever|unless|whether|in case|may|might|will|would|should)\b", re.IGNORECASE)
 
 _NOT_A_VALUE = r"(?<![A-Za-z_.-])(?:undefined|NaN)(?![A-Za-z_]{3})"
 _VALUE = _any_of(
@@ -125,6 +131,7 @@ _VALUE = _any_of(
     r"^(?:Hello|Hi|Welcome(?:\sback)?|Dear|(?:Signed|Logged)\sin\sas),?\s(?:null|None|nil)\b",
     r"<[\w.]+ object at 0x|System\.(?:Object|String|Collections\.\S+)\[|%!\w\(MISSING\)",
 )
+_UNIT = r"(?:%|of\s\d|(?:seconds|minutes|hours|days|weeks|months|years|times|items|points|[kKMG]B|ms|k[gm])\b)"
 # Words that make `undefined` or `NaN` the subject of a sentence, and not a hole in it.
 _MENTION = re.compile(
     rf"(?i:\b(?:returns?|returned|defaults?(?:\sto|\svalue)?|type|typeof|or|an?|the|if|when|null|not|drop|fill|allow"
@@ -192,14 +199,19 @@ def error_wording(line: str) -> Wording | None:
         return Wording.TEMPLATE
     if _MISSING_TRANSLATION.search(line) or _has_key_among_labels(line):
         return Wording.KEY
-    if _TROUBLE.search(line) and not (is_prose(line) or is_dotted(line) or line.endswith("?")):
+    if _TROUBLE.search(line) and not (is_dotted(line) or line.endswith("?") or _explains(line)):
         return Wording.TROUBLE
     return _key_wording(line)
 
 
+def _explains(line: str) -> bool:
+    """Whether it is prose that supposes something, or that begins in the middle of a sentence."""
+    return is_prose(line) and (line[0].islower() or bool(_SUPPOSING.search(line)))
+
+
 def is_bare_value(line: str) -> bool:
-    """Whether the line's value is only a word, which prose may use too, unlike `[object Object]` or `$NaN`."""
-    return not _VALUE.search(re.sub(rf"(?<![$\u20ac\u00a3]){_NOT_A_VALUE}", "", line))
+    """Whether the line's value is only a word, which prose may use too, unlike `[object Object]` or `NaN days`."""
+    return not _VALUE.search(re.sub(rf"(?<![$\u20ac\u00a3]){_NOT_A_VALUE}(?!\s?{_UNIT})", "", line))
 
 
 def _has_key_among_labels(line: str) -> bool:

@@ -41,7 +41,9 @@ def find_light_flashes(run: Evidence) -> Iterator[UiFault]:
         # Between two pages, or in a reload, a blank is the browser's.
         elif spell.interrupts and spell.span.duration_s <= _BLINK_S and not run.is_navigating(spell.span):
             message = f"The dark page flashes light {format_period(spell.span)}. Give what showed a dark background."
-            yield UiFault.severe("light_flash", spell.span, spell.box, message)
+            # Only a trace tells a blank window from a reload.
+            is_sure = spell.spares_part or run.activity is not None
+            yield (UiFault.severe if is_sure else UiFault.warning)("light_flash", spell.span, spell.box, message)
 
 
 def find_unstyled_flashes(run: Evidence) -> Iterator[UiFault]:
@@ -52,7 +54,8 @@ def find_unstyled_flashes(run: Evidence) -> Iterator[UiFault]:
         if page.has_plain_links:
             began_s[span.end_s] = span.start_s
         plain, styled = run.text.lines_at(page.span.end_s - 100 * SAME_MOMENT_S), run.text.lines_at(page.next_s)
-        if page.next_has_plain_links or not styled:
+        # A designer may choose that blue too, so the next page is plain only if it is laid out so.
+        if not styled or (page.next_has_plain_links and _is_stacked(styled, page)):
             continue
         # Icons that have no size yet may push nearly all words off the screen, so a glimpse need share none.
         is_glimpse = page.fills_screen and page.span.duration_s <= _UNSEEN_S and not run.leaves_page(page.span)

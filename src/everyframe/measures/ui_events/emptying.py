@@ -12,6 +12,8 @@ from everyframe.measures.ui_events.results import EmptyPanel
 _MIN_WIDTH, _MIN_HEIGHT, _LOWEST_TOP = 0.4, 0.5, 0.3
 # Above the first height is a header, and below the second a status bar or a toast, which may change meanwhile.
 _HEADER, _FOOTER = 0.12, 0.8
+# A toast may also come in the upper right corner: beyond this much of the width, and within this much of the height.
+_CORNER = 0.65, 0.25
 _WHOLE_PAGE = 0.92
 # The content that went covered this fraction of the panel, and was spread over this fraction of its height.
 _MIN_CONTENT, _MIN_SPREAD = 0.02, 0.2
@@ -47,6 +49,7 @@ class EmptyingWatcher:
         if since_s < 0 or bounds(lost).height < _MIN_SPREAD * panel.height:
             return None
         arrived = ink & (self._changed_s[page.slices] >= since_s - SAME_MOMENT_S)
+        arrived[: round(_CORNER[1] * page.height), round(_CORNER[0] * page.width) :] = False
         foot = round(_FOOTER * page.height)
         body = arrived[round(_HEADER * page.height) : foot, panel.x + 1 : panel.right - 1]
         # A rule along the panel's edge changes where the content touched it.

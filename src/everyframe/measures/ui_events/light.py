@@ -68,7 +68,8 @@ class LightWatcher:
             return
         themed = [each.span for each in lit if _is_inverted(each, dark)]
         before = earlier[first - 1] if first else None
-        goes_on = before is not None and (_is_same(before, after[0]) or _keeps_dark_part(lit, before))
+        spares_part = before is not None and _keeps_dark_part(lit, before)
+        goes_on = before is not None and (spares_part or _is_same(before, after[0]))
         self.spells.append(
             LightSpell(
                 span=Span(lit[0].span.start_s, lit[-1].span.end_s),
@@ -76,6 +77,7 @@ class LightWatcher:
                 themed=Span(themed[0].start_s, themed[-1].end_s) if themed else None,
                 follows_dark=bool(before and before.is_dark),
                 interrupts=bool(before and goes_on and not _adds_content(lit, before)),
+                spares_part=spares_part,
             )
         )
         self._earlier.clear()

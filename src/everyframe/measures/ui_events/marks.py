@@ -6,7 +6,8 @@ import numpy as np
 
 from everyframe.core import SAME_MOMENT_S, Box, Span
 from everyframe.measures.ui_events.broken_images import find_broken_images
-from everyframe.measures.ui_events.lettering import find_odd_lines
+from everyframe.measures.ui_events.lettering import find_damaged_lines
+from everyframe.measures.ui_events.lettering_network import LetteringNetwork
 from everyframe.measures.ui_events.look import Look, bounds, scaled
 from everyframe.measures.ui_events.results import Mark, MarkKind
 
@@ -22,6 +23,7 @@ class MarkWatcher:
         self._showing: list[tuple[MarkKind, float, Box, Box]] = []
         self._changed_s, self._is_new = np.zeros(shape), np.ones(shape, bool)
         self._examined_s = 0.0
+        self._network = LetteringNetwork()
 
     def examine(self, look: Look, until_s: float) -> None:
         """Takes every frame as it ends."""
@@ -33,9 +35,8 @@ class MarkWatcher:
             return
         self._examined_s, grid = until_s, look.step.grid
         self._is_new &= ~due
-        for kind, box in _find_marks(
-            look, grid.to_pixels(bounds(due).grown(due.shape[1], _REACH)).intersection(look.page)
-        ):
+        area = grid.to_pixels(bounds(due).grown(due.shape[1], _REACH)).intersection(look.page)
+        for kind, box in _find_marks(self._network, look, area):
             cells = grid.to_cells(box)
             is_known = any(kind == other and box.overlaps(place) for other, _, place, _ in self._showing)
             if is_still[cells.slices].all() and not is_known:
@@ -57,11 +58,11 @@ class MarkWatcher:
         return sorted([*self._marks, *last], key=lambda mark: (mark.span, mark.box))
 
 
-def _find_marks(look: Look, area: Box) -> Iterator[tuple[MarkKind, Box]]:
+def _find_marks(network: LetteringNetwork, look: Look, area: Box) -> Iterator[tuple[MarkKind, Box]]:
     area = scaled(area, 1 / look.detail_scale)
     if min(area.width, area.height) < 8:
         return
     for box in find_broken_images(look.detail, area):
         yield "broken_image", scaled(box, look.detail_scale)
-    for kind, box in find_odd_lines(look.detail.y, area):
+    for kind, box in find_damaged_lines(network, look.detail.y, area):
         yield kind, scaled(box, look.detail_scale)

@@ -59,7 +59,7 @@ class PlainPageWatcher:
                     fills_screen=2 * bounds(old.ink[old.look.page_cells.slices]).bottom > old.look.page_cells.height,
                     has_plain_links=_has_plain_links(old.look),
                     next_s=span.start_s + min(span.duration_s / 2, SETTLED_S),
-                    next_has_plain_links=_has_plain_links(look),
+                    next_has_plain_links=margin is not None and _has_plain_links(look),
                 )
             )
             self._replaced = None

@@ -15,6 +15,8 @@ class LightSpell(Model):
     follows_dark: bool
     interrupts: bool
     """Whether it had no content of its own, and came within one page: the same picture or menu outlasted it."""
+    spares_part: bool
+    """Whether a dark header or menu showed throughout, as none does while a browser loads a page."""
 
 
 class PlainPage(Model):
@@ -29,6 +31,7 @@ class PlainPage(Model):
     next_s: float
     """When the page that replaced it had settled."""
     next_has_plain_links: bool
+    """Whether that page has the same blue, on a browser's own background."""
 
 
 class Alternation(Model):
@@ -61,7 +64,7 @@ class EmptyPanel(Model):
     is_whole_page: bool
 
 
-MarkKind = Literal["broken_image", "tangled_line", "cut_line"]
+MarkKind = Literal["broken_image", "tangled_line", "cut_line", "cut_end"]
 
 
 class Mark(Model):

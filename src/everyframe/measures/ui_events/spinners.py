@@ -16,6 +16,8 @@ from everyframe.measures.ui_events.results import Spinner
 _LONGEST_GAP_S, _LONGEST_HOLD_S = 1.2, 2.0
 # A spinner is not dated by what went before it: a change of this much of the page, or one followed by this pause.
 _NEW_PAGE_FRACTION, _FIRST_GAP_S = 0.5, 0.5
+# A pulse may fade to nothing, but not for this long.
+_ABSENT_S = 0.3
 # The last pictures are kept at this interval, which is more than one turn.
 _KEPT, _INTERVAL_S, _MIN_PICTURES = 20, 0.07, 5
 # In levels of 255, and as a fraction of the most that any pixel of the place varies: a pixel that moves.
@@ -56,8 +58,10 @@ class SpinnerWatcher:
         for cells in component_boxes(busy):
             area = scaled(last.step.grid.to_pixels(cells), 1 / last.detail_scale)
             since_s = float(np.median(self._busy_since_s[cells.slices][busy[cells.slices]]))
-            patches = [luma[area.slices] for time_s, luma in self._pictures if time_s >= since_s]
-            patches = _since_last_upset([*patches, last.detail.y[area.slices]])
+            kept = [*(each for each in self._pictures if each[0] >= since_s), (last.time_s, last.detail.y)]
+            times, patches = [time_s for time_s, _ in kept], [luma[area.slices] for _, luma in kept]
+            if first := max(_after_last_upset(patches), _after_last_absence(patches, [*times, end_s])):
+                patches, since_s = patches[first:], [*times, end_s][first]
             if len(patches) < _MIN_PICTURES:
                 continue
             for part, is_ring in _moving_parts(np.stack(patches)):
@@ -73,15 +77,26 @@ class SpinnerWatcher:
         return bool((self._counts[cells.slices] >= _MIN_CHANGES_PER_S * np.maximum(busy_s, _LONGEST_GAP_S)).any())
 
 
-def _since_last_upset(patches: list[ImageArray]) -> list[ImageArray]:
-    """The last patches whose border is that of the very last. Before those, the page around the place was another."""
+def _after_last_upset(patches: list[ImageArray]) -> int:
+    """From which patch on the border is that of the last. Before it, the page around the place was another."""
 
     def border(patch: ImageArray) -> ImageArray:
         return np.concatenate([patch[0], patch[-1], patch[:, 0], patch[:, -1]])
 
     final = border(patches[-1])
     upsets = [at for at, patch in enumerate(patches) if cv2.norm(border(patch), final, cv2.NORM_INF) > 3 * _MIN_LEVEL]
-    return patches[max(upsets, default=-1) + 1 :]
+    return max(upsets, default=-1) + 1
+
+
+def _after_last_absence(patches: list[ImageArray], times: list[float]) -> int:
+    """From which patch on the place was never bare for long. A quick test meets one spinner after another there."""
+    first, bare_since_s = 0, times[0]
+    for at, patch in enumerate(patches):
+        if np.ptp(patch) >= _MIN_LEVEL:
+            bare_since_s = times[at + 1]
+        elif times[at + 1] - bare_since_s >= _ABSENT_S:
+            first = at + 1
+    return first
 
 
 def _moving_parts(patches: ImageArray) -> Iterator[tuple[Box, bool]]:
