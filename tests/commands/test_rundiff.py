@@ -13,6 +13,7 @@ from support.traces import library_trace
 
 from everyframe import EveryframeError, rundiff
 from everyframe.checks.rundiff import alignment
+from everyframe.measures import Tiles, scan
 from everyframe.core import limits
 from everyframe.core.geometry import Box
 from everyframe.media.reader import MediaReader
@@ -249,6 +250,14 @@ def test_footage_that_never_holds_still():
     assert [answer.kind for answer in both_ways(whole, write_video("start.mp4", pan[:25]))] == ["stopped-early"] * 2
     cut = rundiff(whole, write_video("cut.mp4", pan[:50] + panning(50, seed=1)))
     assert cut.first_divergence_s == pytest.approx(2, abs=0.1)
+
+
+def test_footage_that_stops_for_a_moment_takes_no_more_room():
+    pan = panning(110, speed=4)
+    halting = [frame for number, frame in enumerate(pan) for _ in range(7 if number in (50, 80) else 1)]
+    tiles = Tiles(*pan[0].shape[1::-1])
+    steady, halted = (scan(write_video(f"{len(each)}.mp4", each), [tiles])[tiles] for each in (pan, halting))
+    assert len(halted.pixels) < 1.2 * len(steady.pixels)
 
 
 def test_a_run_with_more_states_than_the_table_holds(good, monkeypatch):

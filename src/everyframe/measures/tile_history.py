@@ -40,8 +40,9 @@ _FLEETING_KEPT = 4
 _TICK_S, _FLEETING_IN_FOOTAGE_S = 0.1, 0.5
 # A tile is in footage if this fraction of a square around it, larger than any spinner, changed in this many ticks.
 _FOOTAGE_FRACTION, _FOOTAGE_SIDE, _FOOTAGE_TICKS = 0.3, 17, 10
-# A camera slows down and speeds up, so the count starts afresh only below this fraction.
-_RESTING_FRACTION = 0.03
+# A camera slows down, and stops for a moment as it turns. So the count falls only below this fraction, by this much in
+# a tick, and from no higher than this.
+_RESTING_FRACTION, _RESTING_LOSS, _MOST_BUSY_TICKS = 0.03, 3, 40
 # The sums of this many tiles stay in the processor's cache.
 _TILES_AT_ONCE = 128
 _IGNORED_GREY = 128
@@ -131,7 +132,7 @@ class TileHistory(Model):
 @dataclass(frozen=True)
 class Tiles(Measure[TileHistory]):
     result = TileHistory
-    version = 3
+    version = 4
 
     width: int
     height: int
@@ -176,7 +177,8 @@ class _FootageFinder:
         self._changed.ravel()[changed] = 1
         if self.is_tick(time_s):
             busy = cv2.blur(self._changed, (_FOOTAGE_SIDE, _FOOTAGE_SIDE)).ravel()
-            self._busy_ticks = np.where(busy < _RESTING_FRACTION, 0, self._busy_ticks + (busy >= _FOOTAGE_FRACTION))
+            steps = np.where(busy < _RESTING_FRACTION, -_RESTING_LOSS, busy >= _FOOTAGE_FRACTION)
+            self._busy_ticks = (self._busy_ticks + steps).clip(0, _MOST_BUSY_TICKS)
             self.mask = self._busy_ticks >= _FOOTAGE_TICKS
             self._changed[:], self._next_tick_s = 0, time_s + _TICK_S
 
