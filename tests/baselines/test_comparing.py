@@ -107,6 +107,13 @@ def test_text_shifted_by_half_a_pixel_is_no_change():
     assert not messages(against([picture], cv2.warpAffine(picture, shift, (480, 272), borderValue=PAPER)))
 
 
+def test_a_hairline_may_fall_between_pixels_but_not_go():
+    sharp, soft = page(*ROWS), page(*ROWS)
+    sharp[203, 24:224], soft[203:205, 24:224] = 25, 135
+    assert not messages(against([sharp], soft))
+    assert only_finding(against([sharp], page(*ROWS))).kind == "missing_element"
+
+
 def test_one_run_is_enough_to_forgive_times_dates_and_ids():
     before = page("Updated 09:41:07", "Placed on 3 March 2026", "Order 8f3a91c2", "Saved 2 minutes ago", "Items: 3")
     after = "Updated 17:05:56", "Placed on 28 November 2027", "Order b77e04d1", "Saved 14 minutes ago"

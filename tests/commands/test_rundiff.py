@@ -13,9 +13,9 @@ from support.traces import library_trace
 
 from everyframe import EveryframeError, rundiff
 from everyframe.checks.rundiff import alignment
-from everyframe.measures import Tiles, scan
 from everyframe.core import limits
 from everyframe.core.geometry import Box
+from everyframe.measures import Tiles, scan
 from everyframe.media.reader import MediaReader
 
 START, FILLED, DONE = Screen(), Screen(typed="WELCOME"), Screen(done=True)

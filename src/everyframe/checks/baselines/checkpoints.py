@@ -23,6 +23,7 @@ from everyframe.checks.baselines.differences import (
 from everyframe.checks.baselines.pictures import (
     Line,
     Picture,
+    is_only_resampled,
     is_part_of,
     is_same_page,
     is_tint,
@@ -86,7 +87,8 @@ def nearest_screen(
 def _is_more_than_noise(part: Patch, difference: Difference) -> bool:
     """A codec smears strokes, but hardly makes or unmakes them, so a small icon counts if it is there or not."""
     one_sided = part.cells & (difference.new.ink != difference.old.ink)
-    return bool(part.size >= _MIN_CELLS or 2 * np.count_nonzero(one_sided) >= _MIN_CELLS)
+    is_large = part.size >= _MIN_CELLS or 2 * np.count_nonzero(one_sided) >= _MIN_CELLS
+    return bool(is_large) and not is_only_resampled(difference.new, difference.old, part.cells)
 
 
 def _sort_out(

@@ -278,6 +278,15 @@ def _strokes(luma: ImageArray) -> ImageArray:
     return cv2.addWeighted(cv2.blur(luma, (2, 2)), 1, cv2.blur(luma, _STROKE_WINDOW), -1, 128)
 
 
+def is_only_resampled(one: Picture, other: Picture, cells: Mask) -> bool:
+    """Whether those cells hold a hairline that falls otherwise between pixels: fainter and wider, but as heavy."""
+    box = box_around(cells)
+    if min(box.width, box.height) > CELL or one.lines_in(box) or other.lines_in(box):
+        return False
+    gaps = (one.means.astype(int) - other.means)[grow(cells)].sum(axis=0) / np.count_nonzero(cells)
+    return bool(np.abs(gaps).max() <= _FAINT_LEVEL) and is_tint(one, other, cells)
+
+
 def stray_cells(picture: Picture, others: Sequence[Picture], area: Box) -> Mask:
     """The cells in the area with strokes that are in none of the others, not even as a fade or a blend of them."""
     grid = to_cells(area.intersection(picture.bounds))

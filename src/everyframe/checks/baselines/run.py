@@ -168,7 +168,9 @@ class Run:
         for chain in self._chains(_is_typed_on):
             typed = chain if chain[0].span.duration_s <= _MAX_STEP_S else chain[1:]
             if any(starmap(_has_grown, combinations(typed, 2))):
-                spans.append(Span(typed[0].span.start_s - _FIRST_KEY_S, typed[-1].span.start_s + _RESULTS_LAG_S))
+                # A blinking caret has the whole text read again and again.
+                whole = max(typed, key=lambda track: len(text_key(track.text)))
+                spans.append(Span(typed[0].span.start_s - _FIRST_KEY_S, whole.span.start_s + _RESULTS_LAG_S))
         return merge_spans(spans)
 
     def _chains(self, follows: Callable[[str, str], bool]) -> list[list[TextTrack]]:
@@ -227,8 +229,8 @@ class Run:
 
 
 def _has_grown(earlier: TextTrack, later: TextTrack) -> bool:
-    """Whether a line gained letters at its end, unlike one that slides into view. Its last one may be the caret."""
-    before, after = text_key(earlier.text), text_key(later.text)
+    """Whether a line gained letters at its end, unlike one that slides into view. A caret is read as an l."""
+    before, after = (text_key(each.text).removesuffix(text_key("l")) for each in (earlier, later))
     is_in_place = abs(earlier.places[0][1].x - later.places[0][1].x) <= BOX_SLACK
     return is_in_place and len(after) > len(before) > 1 and after.startswith(before[:-1])
 
