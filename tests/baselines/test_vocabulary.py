@@ -2,11 +2,19 @@
 
 import pytest
 
+from everyframe.checks.baselines.differences import varying_boxes
+from everyframe.checks.baselines.pictures import Line, Picture
 from everyframe.checks.baselines.vocabulary import Vocabulary
 from everyframe.core import Box, Span
 from everyframe.measures.ocr import TextIndex, TextTrack
 
 BOX = Box(20, 40, 200, 16)
+
+
+def vocabulary(texts):
+    """Of a run for each text."""
+    tracks = (TextTrack(text=text, confidence=1, span=Span(0, 2), places=[(0, BOX)]) for text in texts)
+    return Vocabulary([TextIndex(tracks=[track]) for track in tracks], lambda _: False)
 
 
 @pytest.mark.parametrize(
@@ -23,6 +31,12 @@ BOX = Box(20, 40, 200, 16)
     ],
 )
 def test_a_line_varies(approved, shown, varies):
-    tracks = (TextTrack(text=text, confidence=1, span=Span(0, 2), places=[(0, BOX)]) for text in approved)
-    words = Vocabulary([TextIndex(tracks=[track]) for track in tracks], lambda _: False)
-    assert words.varies(shown, BOX) == varies
+    assert vocabulary(approved).varies(shown, BOX) == varies
+
+
+@pytest.mark.parametrize(
+    ("approved", "is_left_out"), [("Just now", False), ("Just now B", False), ("2 days ago", True)]
+)
+def test_a_time_that_reads_the_same_hides_no_icon_beside_it(approved, is_left_out):
+    new, old = (Picture(BOX, None, [Line(text, BOX, 1)]) for text in ("Just now", approved))
+    assert any(varying_boxes(new, old, vocabulary([approved, "Just now"]))) == is_left_out

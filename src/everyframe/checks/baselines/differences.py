@@ -20,7 +20,7 @@ from everyframe.checks.baselines.pictures import (
     touches,
 )
 from everyframe.checks.baselines.vocabulary import Vocabulary, share_place
-from everyframe.checks.baselines.wording import numberless_key, numbers_in, timeless_key
+from everyframe.checks.baselines.wording import is_time_with_icons, numberless_key, numbers_in, timeless_key
 from everyframe.core import Box
 from everyframe.core.arrays import Mask, cv2, np
 
@@ -189,7 +189,8 @@ def varying_boxes(new: Picture, old: Picture, words: Vocabulary) -> Iterator[Box
 
 
 def _is_unchanged(line: Line, old: Picture) -> bool:
-    return line.key in old.keys and any(each.key == line.key and share_place(each.box, line.box) for each in old.lines)
+    others = (each for each in old.lines if each.key.startswith(line.key) and share_place(each.box, line.box))
+    return any(each.key == line.key or is_time_with_icons(each.text, line.text) for each in others)
 
 
 def _find_moves(new: Picture, old: Picture, differing: Mask) -> tuple[list[Move], Mask]:

@@ -13,6 +13,7 @@ from rapidfuzz.distance import Levenshtein
 
 from everyframe.checks.baselines.wording import (
     anonymous_key,
+    has_time,
     ids_in,
     is_nearly_in,
     letters_key,
@@ -107,7 +108,7 @@ class Vocabulary:
         """Whether the line is one that may read differently in each run, and has the shape that it always had."""
         if (text, box) not in self._varies:
             self._varies[text, box] = (
-                (_has_time(text) and timeless_key(text) in self.tracks)
+                (has_time(text) and timeless_key(text) in self.tracks)
                 or self._is_misread_time(text, box)
                 or self._differs_only_in_ids(text)
                 or self.is_masked(text)
@@ -198,7 +199,7 @@ class Vocabulary:
         return bool(digits) and any(
             abs(_count_digits(track.text) - digits) <= 1
             and Levenshtein.distance(letters, letters_key(track.text), score_cutoff=1) <= min(1, len(letters) // 4)
-            and _has_time(track.text) != _has_time(text)
+            and has_time(track.text) != has_time(text)
             for track, place in self._numbered
             if share_place(box, place)
         )
@@ -320,7 +321,3 @@ def _has_digits(text: str) -> bool:
 
 def _count_digits(text: str) -> int:
     return sum(map(str.isdigit, text))
-
-
-def _has_time(text: str) -> bool:
-    return timeless_key(text) != text_key(text)

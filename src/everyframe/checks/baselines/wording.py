@@ -106,6 +106,15 @@ def without_icons(text: str) -> str:
     return re.sub(r"^\D (?=\w\w)|(?<=\w\w) \D$", "", text)
 
 
+def has_time(text: str) -> bool:
+    return timeless_key(text) != text_key(text)
+
+
+def is_time_with_icons(text: str, time: str) -> bool:
+    """Whether the text is that line with a time in it, and then an icon or two that were read as letters."""
+    return has_time(time) and bool(re.fullmatch(rf"{re.escape(time)}(?: ?[^\d\s]){{1,2}}", text))
+
+
 def _without_times(text: str) -> str:
     # The spaces of an underlined date are read as underscores.
     return _TIME.sub(_PLACEHOLDER, re.sub(r"(?<=[a-z])_(?=[a-z])|(?<=\d)_", " ", text))
