@@ -111,6 +111,20 @@ def test_a_line_that_scrolls_in_slowly_is_read_whole_and_once(calls):
     assert sum(calls["find_lines"]) < 20 * 480 * 136
 
 
+def test_a_scrolling_line_counts_while_the_edge_leaves_it_legible():
+    lines = ["Parcel delivery", "Basket order items", "Depot garden", "Receipt address", "Stock summary", "Weekly report"]
+    sheet = flat(WHITE, (320, 240))
+    for row, line in enumerate(lines):
+        sheet = with_text(sheet, line, (20, 10 + 26 * row), 16)
+    video = write_video("run.mp4", [sheet[3 * index : 3 * index + 120] for index in range(14)])
+    for row in 0, 5:
+        inked = 26 * row + np.flatnonzero(sheet[26 * row + 8 : 26 * row + 34].min(axis=(1, 2)) < 128) + 8
+        shown = [np.mean((3 * index <= inked) & (inked < 3 * index + 120)) for index in range(14)]
+        ((first, stop),) = frames_with(video, lines[row])
+        assert all(first <= index < stop for index, part in enumerate(shown) if part >= 0.7)
+        assert min(shown[first:stop]) >= 0.5
+
+
 def test_a_scrolling_terminal_is_read_as_whole_lines():
     log = [f"12:00:{at:02} worker-{at % 7} finished job {1000 + 37 * at} in {13 * at} ms" for at in range(14)]
     sheet = flat(12, (480, 300))

@@ -21,6 +21,7 @@ from everyframe.measures.ocr.indexer.tracker import (
     LineTracker,
     Scroll,
     TrackedLine,
+    follow_past_edge,
 )
 
 # The luma of this many earlier frames is kept, to date a line that is found late.
@@ -65,6 +66,7 @@ class KnownLines:
         self._history: deque[tuple[int, ImageArray]] = deque(maxlen=_HISTORY_FRAMES)
         self._lines: list[TrackedLine] = []
         self._ended: list[_EndedLine] = []
+        self._scrolls: list[Scroll] = []
 
     @property
     def boxes(self) -> list[Box]:
@@ -72,7 +74,7 @@ class KnownLines:
 
     def update(self, frame: FrameViews, is_touched: Callable[[Box], bool]) -> LineChanges:
         """Keeps, moves or ends each line. `is_touched` tells whether anything in a box may have changed."""
-        self._previous, self._frame = self._frame, frame
+        self._previous, self._frame, self._scrolls = self._frame, frame, []
         kept: list[TrackedLine] = []
         sought: list[TrackedLine] = []
         for line in self._lines:
@@ -102,7 +104,10 @@ class KnownLines:
             line = TrackedLine(self._cache.add(frame, bounds), bounds.tight, frame.time_s, unread_since_s=frame.time_s)
         line.is_cut = _is_at_edge(line.box, frame)
         self._lines.append(line)
-        line.places.append((frame.index if same_row else self._find_first_frame(line), line.box))
+        first = frame.index if same_row else self._find_first_frame(line)
+        if first == frame.index and not same_row:
+            line.places += reversed(self._follow_past_edge(line, -1, list(reversed(self._history))))
+        line.places.append((first, line.box))
 
     def restart_if_remaining(self, ended: TrackedLine) -> None:
         """Starts a line again in its old box if most of it remains, since the detector can miss it over footage."""
@@ -140,6 +145,7 @@ class KnownLines:
         scraps = {line for line in sought if line.is_cut and line.box.height < WHOLE_LINE_FRACTION * usual_height}
         followed = [line for line in sought if line not in scraps]
         found, scrolls = self._tracker.track(followed, frame, [line.box for line in kept])
+        self._scrolls = scrolls
         has_jumped = any(not scroll.is_smooth for scroll in scrolls)
         changes = LineChanges([], [], [line for line in found if line.moved_at_s == frame.time_s], scrolls)
         for line in sought:
@@ -154,8 +160,19 @@ class KnownLines:
                 changes.dropped.append(line)
             else:
                 changes.ended.append(line)
-        self._end_lines(changes.ended, frame.index)
+        coming = [(each.index, each.plane(LUMA)) for each in (frame, *self._ahead)]
+        for line in changes.ended:
+            leaving = self._follow_past_edge(line, 1, coming)
+            line.places += leaving
+            self._end_lines([line], frame.index + len(leaving))
         return changes
+
+    def _follow_past_edge(
+        self, line: TrackedLine, direction: int, lumas: list[tuple[int, ImageArray]]
+    ) -> list[tuple[int, Box]]:
+        """The places of a line that scrolls out of the frame, or with a direction of -1 those at which it came in."""
+        shifts = [(direction * scroll.shift[0], direction * scroll.shift[1]) for scroll in self._scrolls]
+        return max((follow_past_edge(line, shift, lumas) for shift in shifts), key=len, default=[])
 
     def _keep_in_place(self, line: TrackedLine) -> bool:
         """Whether the line is still where it was. If so, and it is unread, it takes this frame's view of itself."""

@@ -6,7 +6,7 @@ most of their pixels differ only by noise, whatever characters may have changed.
 difference is in proportion to that noise. It is compared with a running mean of itself, in which the ghosts cancel.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import reduce
 from statistics import median
@@ -18,14 +18,17 @@ import numpy as np
 from everyframe.core import Box
 from everyframe.core.arrays import ImageArray
 from everyframe.measures.ocr.indexer.detect import may_be_icon
-from everyframe.measures.ocr.indexer.frame_views import FrameViews
+from everyframe.measures.ocr.indexer.frame_views import LUMA, FrameViews
 from everyframe.measures.ocr.indexer.line_match import LineMatch, LineTemplate
 from everyframe.measures.ocr.indexer.recognition_cache import CacheEntry
+from everyframe.media import image_bounds
 
 SCROLL_SETTLING_S = 0.5
 """For this long after a line last moved, the codec is still clearing ghosts from it."""
 WHOLE_LINE_FRACTION = 0.75
 """A line at the frame's edge can be read if it is at least this fraction as high as the lines that move with it."""
+# With less than this fraction of its box in the frame, the recogniser can no longer read a line.
+_MIN_LEGIBLE_FRACTION = 0.6
 # When this many lines in a row are nowhere to be found, the page has changed and not scrolled. After one that was
 # found, the rest have most likely left their pane.
 _MAX_FAILED_SEARCHES = 5
@@ -121,6 +124,29 @@ class Scroll(NamedTuple):
     def is_smooth(self) -> bool:
         """Whether it moved by less than a line, so that a line at the frame's edge is only passing through."""
         return abs(self.shift[1]) < WHOLE_LINE_FRACTION * self.line_height
+
+
+def follow_past_edge(
+    line: TrackedLine, shift: _Shift, lumas: Iterable[tuple[int, ImageArray]]
+) -> list[tuple[int, Box]]:
+    """Where a line is in each of these frames, while it goes on by this shift and the edge leaves it legible."""
+    places: list[tuple[int, Box]] = []
+    if line.entry.plane != LUMA:
+        return places
+    place, (dx, dy), template = line.box, shift, line.template.pixels
+    cap = _MAX_NOISE_FRACTION * _contrast(cv2.blur(template, _BLUR))
+    for index, luma in lumas:
+        bounds, fits = image_bounds(luma), []
+        for tried in place, *(place.moved(dx, dy + step) for step in (0, -1, 1)):
+            shown = tried.intersection(bounds)
+            if _MIN_LEGIBLE_FRACTION * tried.area <= shown.area < tried.area:
+                now, then = luma[shown.slices], template[shown.moved(-tried.x, -tried.y).slices]
+                fits.append((cv2.norm(cv2.blur(now, _BLUR), cv2.blur(then, _BLUR), cv2.NORM_INF), tried))
+        if not fits or min(fits)[0] > cap:
+            break
+        place = min(fits)[1]
+        places.append((index, place.intersection(bounds)))
+    return places
 
 
 class _Fit(NamedTuple):
