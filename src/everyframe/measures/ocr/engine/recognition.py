@@ -29,13 +29,16 @@ _MIN_INPUT_WIDTH = 32
 # A shorter one costs little, and has no neighbouring letters to tell an icon from a letter.
 _QUICK_INPUT_HEIGHT = 32
 _MIN_QUICK_ASPECT = 2.5
+# A short word that is in doubt is read again, this many times as wide.
+_SECOND_STRETCH = 1.3
 # With too few output steps for each character, the network drops letters and is sure of the rest. So a line is
 # stretched to this many steps for each upright stroke, and a reading with fewer for each character is not trusted.
 _STEPS_PER_STROKE = 1.4
 _MIN_STEPS_PER_CHARACTER = 1.5
 # The side of a stroke is a step of this fraction of the line's contrast.
 _STROKE_EDGE_FRACTION = 0.1
-# Mean confidence, empirical. Icons and spinners are often taken for a character or two, though seldom confidently.
+# Icons and spinners are often taken for a character or two, though seldom confidently. Mean confidences, empirical.
+_MAX_ICON_CHARACTERS = 2
 _MIN_CONFIDENCE = 0.6
 _MIN_CONFIDENCE_IF_SHORT = 0.9
 # Spaces and faint punctuation aside, a quick reading departs from one at full height only where a character's
@@ -65,7 +68,7 @@ class Reading(NamedTuple):
 
     @property
     def is_legible(self) -> bool:
-        required = _MIN_CONFIDENCE if len(self.text) > 2 else _MIN_CONFIDENCE_IF_SHORT
+        required = _MIN_CONFIDENCE if len(self.text) > _MAX_ICON_CHARACTERS else _MIN_CONFIDENCE_IF_SHORT
         return bool(self.text) and self.confidence >= required
 
 
@@ -78,7 +81,7 @@ def read_line(image: ImageArray) -> Reading:
     It is read at a low height, and if unsure again at the full height. The surer reading stands.
     """
     if image.shape[1] < _MIN_QUICK_ASPECT * image.shape[0]:
-        return _decode_ctc(run_network(QUANTIZED_RECOGNISER, _prepare_input(image)))
+        return _read_short_line(image)
     low = _prepare_input(image, _QUICK_INPUT_HEIGHT, min_steps=_STEPS_PER_STROKE * _count_strokes(image))
     probabilities = run_network(QUANTIZED_RECOGNISER, low)
     quick = _decode_ctc(probabilities)
@@ -94,6 +97,16 @@ def read_line(image: ImageArray) -> Reading:
         # Two tries must not make a line that cannot be read seem surer.
         return quick._replace(confidence=min(quick.confidence, full.confidence))
     return full
+
+
+def _read_short_line(image: ImageArray) -> Reading:
+    """Reads at the full height, and a doubtful word again stretched, since that parts narrow letters."""
+    first = _decode_ctc(run_network(QUANTIZED_RECOGNISER, _prepare_input(image)))
+    if not first.is_legible or first.weakest >= _SURE_CONFIDENCE or len(first.text) <= _MAX_ICON_CHARACTERS:
+        return first
+    stretched = cv2.resize(image, None, fx=_SECOND_STRETCH, fy=1, interpolation=cv2.INTER_CUBIC)
+    second = _decode_ctc(run_network(QUANTIZED_RECOGNISER, _prepare_input(stretched)))
+    return second if second.weakest > first.weakest and len(second.text) >= len(first.text) else first
 
 
 def _is_sure(quick: Reading, probabilities: FloatArray) -> bool:

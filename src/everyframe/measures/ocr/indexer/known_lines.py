@@ -97,6 +97,8 @@ class KnownLines:
         if any(not box.grown(2, box.height).contains(line.box) for line in extended):
             whole = reduce(Box.union, (line.entry.loose_box_at(line.box, frame) for line in extended), bounds.loose)
             bounds = next(iter(fit_line_bounds(frame, whole, ())), bounds)
+        for line in extended:
+            self._restore_last_crop(line)
         self._end_lines(extended, frame.index)
         if known := self._cache.look_up(frame, bounds):
             line = TrackedLine(*known, frame.time_s, unread_since_s=None)
@@ -214,6 +216,13 @@ class KnownLines:
         if is_settled:
             self._cache.read(entry)
             line.unread_since_s = None
+
+    def _restore_last_crop(self, line: TrackedLine) -> None:
+        """Has an unread line that has just grown read as it was, without part of the new letter in its margin."""
+        entry, before = line.entry, self._previous
+        was_there = line.places[-1][0] <= before.index and line.match(before) is LineMatch.SAME
+        if entry.reading is None and was_there and not line.is_scrolling and not before.has_keyframe_noise:
+            entry.replace_crop(before.plane(entry.plane)[entry.loose_box_at(line.box, before).slices])
 
     def _average_unread(self, line: TrackedLine) -> None:
         """Adds this frame to the crop of a scrolling line that is unread, and has it read once there are enough."""
