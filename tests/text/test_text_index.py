@@ -112,7 +112,14 @@ def test_a_line_that_scrolls_in_slowly_is_read_whole_and_once(calls):
 
 
 def test_a_scrolling_line_counts_while_the_edge_leaves_it_legible():
-    lines = ["Parcel delivery", "Basket order items", "Depot garden", "Receipt address", "Stock summary", "Weekly report"]
+    lines = [
+        "Parcel delivery",
+        "Basket order items",
+        "Depot garden",
+        "Receipt address",
+        "Stock summary",
+        "Weekly report",
+    ]
     sheet = flat(WHITE, (320, 240))
     for row, line in enumerate(lines):
         sheet = with_text(sheet, line, (20, 10 + 26 * row), 16)

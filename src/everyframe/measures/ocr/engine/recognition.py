@@ -49,6 +49,9 @@ _HOPELESS_CONFIDENCE = 0.5
 # has this many characters to tell by, a second reading is no better.
 _SLICED_STEPS_PER_CHARACTER = 2.1
 _MIN_SLICED_CHARACTERS = 8
+# The bundled recogniser loses a space to the blank three times as often as it invents one, so a space needs only this.
+_MIN_SPACE_PROBABILITY = 0.3
+_BLANK_CLASS, _SPACE_CLASS = 0, 1
 # A letter that is sure but for its case needs this much.
 _MIN_CASE_CONFIDENCE = 0.7
 # The bundled recogniser's least confidence in a character, for it to overrule another on a line or a word. Empirical.
@@ -217,6 +220,8 @@ def _class_characters(network: Network) -> list[str]:
 def _decode_ctc(probabilities: FloatArray, network: Network = QUANTIZED_RECOGNISER) -> Reading:
     """Greedy decoding of the probabilities of each class at each step."""
     best = probabilities.argmax(axis=1)
+    if network == QUANTIZED_RECOGNISER:
+        best[(best == _BLANK_CLASS) & (probabilities[:, _SPACE_CLASS] > _MIN_SPACE_PROBABILITY)] = _SPACE_CLASS
     return _decode_steps(best, probabilities[np.arange(len(best)), best], network)
 
 
