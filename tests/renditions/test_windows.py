@@ -48,6 +48,12 @@ def test_any_crop_is_recovered(seed, reframing):
     assert_recovered(source, pictures, windows, size, slack=0 if size is None else 1)
 
 
+@pytest.mark.parametrize("speed", [0, 1.4], ids=["still", "a pan rounded to even pixels"])
+def test_a_window_that_is_one_pixel_out_for_one_frame_is_seen(source, pictures, speed):
+    lefts = [60 + 2 * round(speed * index) + (index in (9, 16, 23)) for index in range(FRAMES)]
+    assert_recovered(source, pictures, [(left, 0, *TALL) for left in lefts])
+
+
 def test_a_zoom_is_followed_between_pixels(source, pictures):
     windows = [CropRect(60 + 0.7 * i, 0.9 * i, 81 * (1 - i / 70), 144 * (1 - i / 70)) for i in range(FRAMES)]
     zoomed = []

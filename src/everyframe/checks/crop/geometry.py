@@ -44,6 +44,10 @@ class CropRect(NamedTuple):
     def box(self) -> Box:
         return Box(round(self.x), round(self.y), *self.size)
 
+    @property
+    def is_on_pixels(self) -> bool:
+        return not (self.x % 1 or self.y % 1 or self.width % 1 or self.height % 1)
+
     def with_size(self, width: float, height: float) -> Self:
         """The centre stays where it is."""
         return type(self)(self.x + (self.width - width) / 2, self.y + (self.height - height) / 2, width, height)

@@ -28,7 +28,7 @@ from everyframe.measures.vision import Subjects, SubjectsResult
 from everyframe.system import refuse_if_changed
 
 # Raise it whenever the same two files would give another measurement.
-_VERSION = 5
+_VERSION = 6
 
 
 def measure_crops(

@@ -72,7 +72,7 @@ def pixels_at(plane: ImageArray, x: FloatArray, y: FloatArray) -> ImageArray:
 def extract_window(plane: ImageArray, window: CropRect, size: Size) -> ImageArray:
     """The pixels under the window, resampled to that size."""
     box = window.box
-    if window == CropRect(*box) and image_size(inside := plane[box.slices]) == window.size:
+    if window.is_on_pixels and image_size(inside := plane[box.slices]) == window.size:
         return resize(inside, size)
     step_x, step_y = window.width / box.width, window.height / box.height
     x, y = window.x + step_x / 2 - 0.5, window.y + step_y / 2 - 0.5

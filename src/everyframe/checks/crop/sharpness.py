@@ -58,7 +58,7 @@ def gradient_energies(
     """
     expected, actual = source.luma[window.box.slices], aligned.actual.y
     if (is_size_requested or is_padded) and expected.size > actual.size:
-        expected = aligned.expected.y if window == CropRect(*window.box) else resize(expected, image_size(actual))
+        expected = aligned.expected.y if window.is_on_pixels else resize(expected, image_size(actual))
     if expected.shape != actual.shape:
         actual = resize_output(aligned.output.luma, image_size(expected))
     inside = (slice(MARGIN_PIXELS, -MARGIN_PIXELS) if is_padded else slice(None),) * 2

@@ -7,6 +7,7 @@ A window is the rectangle of the source frame that an output frame shows. A near
 what it costs shows how much detail the frame has to be placed by. Lag is the offset in time between the two frames.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -31,6 +32,9 @@ _LIKELY_FRAMES = 3
 _MAX_SKIPPED_FRAMES, _CLEARLY_BETTER = 5, 0.6
 # Whole-pixel steps along a pan, before refinement takes over; and the step in pixels under which it is at rest.
 _MAX_SLIDES, _AT_REST_PIXELS = 4, 0.25
+# A window on whole pixels is at rest unchecked, for up to this many frames in a row, if it fits as well as the last
+# that was checked, give or take this fraction of a near miss. Being a pixel out would add more than that.
+_MAX_UNCHECKED_FRAMES, _UNCHECKED_MISS_FRACTION = 5, 1 / 8
 # A window takes a known size whose edges are within this many pixels, and one more for each so many of its height.
 _SNAP_PIXELS, _HEIGHT_PER_SNAP_PIXEL = 2, 50
 # A window this near to whole pixels is on them.
@@ -71,6 +75,8 @@ class CropTracker:
     def __init__(self, framing: Framing, window: CropRect | None) -> None:
         self._framing = framing
         self._window = self._previous_window = window or framing.snap(framing.largest_window, framing.usual_sizes[0])
+        self._move, self._other_move = (0.0, 0.0), (0.0, 0.0)
+        self._rest_cost, self._frames_unchecked = 0.0, _MAX_UNCHECKED_FRAMES
         self._lag_s = 0.0
         self._usual_cost = 0.0
         self._frames_since_search = 0
@@ -103,6 +109,9 @@ class CropTracker:
         return self._likeliest_first(output, sources)[0], self._window
 
     def advance(self, fit: CropFit, output: ImagePyramid) -> None:
+        move = fit.window.x - self._window.x, fit.window.y - self._window.y
+        if move != self._move:
+            self._move, self._other_move = move, self._move
         self._previous_window, self._window = self._window, fit.window
         self._lag_s += _LAG_SMOOTHING * (output.lag_s(fit.source) - self._lag_s)
 
@@ -125,10 +134,15 @@ class CropTracker:
         if self._previous_window != self._window:
             predicted = self._framing.clamp(self._previous_window.interpolate(self._window, 2))
             best = _choose_better(best, evaluate_window(estimator, best.source, predicted))
-        best, is_at_rest = self._slide(estimator, best)
-        if not is_at_rest:
-            refined = estimator.refine(best.source, best.window, estimator.finest_level + 1)
-            best = _choose_better(best, self._snap(estimator, best.source, refined))
+        if any(self._other_move) and self._window.is_on_pixels and not self._fits_as_before(estimator, best):
+            # A pan that is rounded to whole pixels takes turns between two moves.
+            (x, y, width, height), (dx, dy) = self._window, self._other_move
+            other = self._framing.snap(CropRect(x + dx, y + dy, width, height), self._window.size)
+            best = _choose_better(best, evaluate_window(estimator, best.source, other))
+        if thorough or self._frames_unchecked >= _MAX_UNCHECKED_FRAMES or not self._fits_as_before(estimator, best):
+            best = self._settle(estimator, best)
+        else:
+            self._frames_unchecked += 1
         yield (best := self._try_neighbours(estimator, likely, best))
 
         # It is nearby, perhaps in another source frame.
@@ -151,6 +165,19 @@ class CropTracker:
                 fraction = _ZOOM_COST_RATIO if _is_convincing(estimator, zoomed) else _DOUBTFUL_ZOOM_COST_RATIO
                 best = _choose_better(best, zoomed, fraction)
         yield self._refine_in_each(estimator, sources, best)
+
+    def _fits_as_before(self, estimator: CropEstimator, fit: CropFit) -> bool:
+        noise, miss = min(self._rest_cost, self._usual_cost), _UNCHECKED_MISS_FRACTION * min(estimator.near_miss_costs)
+        return fit.window.is_on_pixels and fit.cost < math.hypot(noise, miss)
+
+    def _settle(self, estimator: CropEstimator, best: CropFit) -> CropFit:
+        """Checks that the window is at rest, and moves it until it is."""
+        best, is_at_rest = self._slide(estimator, best)
+        self._rest_cost, self._frames_unchecked = best.cost, 0 if is_at_rest else _MAX_UNCHECKED_FRAMES
+        if is_at_rest:
+            return best
+        refined = estimator.refine(best.source, best.window, estimator.finest_level + 1)
+        return _choose_better(best, self._snap(estimator, best.source, refined))
 
     def _slide(self, estimator: CropEstimator, best: CropFit) -> tuple[CropFit, bool]:
         """Follows a pan on whole pixels, and says whether the window has come to rest."""
