@@ -146,6 +146,13 @@ def test_a_cached_answer_loads_no_reader():
     assert "libtesseract" not in said.stdout
 
 
+def test_an_allowed_text_is_read_in_its_own_script():
+    video = recording("cyrillic", "Статус: 0 errors")
+    rule = "forbid_text, words: errors, allow: {}"
+    assert check(video, rule.format("'Статус: 0 errors'")).outcome == "pass"
+    assert check(video, rule.format("'Ошибка: 0 errors'")).outcome == "fail"
+
+
 def test_tesseract_leaves_the_threads_of_other_libraries_alone(monkeypatch):
     monkeypatch.delenv("OMP_THREAD_LIMIT", raising=False)
     tesseract._load_library.cache_clear()

@@ -1,12 +1,12 @@
 """Rules about whether a text is on screen: it must appear, must not, must go, or must be there at the end."""
 
 from dataclasses import replace
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import model_validator
 
-from everyframe.checks.rules.appearances import TextRule, continuous_spans, deadline_verdict
-from everyframe.checks.rules.base import Recording, Verdict
+from everyframe.checks.rules.appearances import TextRule, continuous_spans, deadline_verdict, find_matches
+from everyframe.checks.rules.base import Recording, Verdict, sought_text
 from everyframe.checks.rules.key_types import (
     Regex,
     TextPattern,
@@ -23,8 +23,10 @@ from everyframe.core import (
     Seconds,
     described_field,
     format_seconds,
+    merge_spans,
 )
-from everyframe.measures.ocr import TextMatch
+from everyframe.measures import Measure
+from everyframe.measures.ocr import Text, TextMatch
 
 ERROR_PAGES = (
     "404 not found",
@@ -90,10 +92,24 @@ class ForbidText(TextRule):
             raise ValueError("give `words`, or `builtin: error_pages`")
         return self
 
+    def needs(self) -> list[Measure[Any]]:
+        return list(dict.fromkeys([*super().needs(), *(sought_text(each).measure for each in self._other_scripts())]))
+
     def matches_in_region(self, recording: Recording, pattern: str | Regex) -> list[TextMatch]:
         matches = super().matches_in_region(recording, pattern)
         allowed = {text for text in {match.text for match in matches} if self._is_allowed(text, pattern)}
-        return [match for match in matches if match.text not in allowed]
+        # The index in which the forbidden text was found may not be able to read the rest of its line.
+        excuses = [
+            match
+            for each in self._other_scripts()
+            for match in find_matches(recording, each)
+            if self._is_allowed(match.text, pattern)
+        ]
+        return [match for match in matches if match.text not in allowed and not _is_covered(match, excuses)]
+
+    def _other_scripts(self) -> list[str | Regex]:
+        """The allowed texts that the bundled recogniser cannot read."""
+        return [each for each in self.allow if sought_text(each).measure != Text()]
 
     def _is_allowed(self, line: str, forbidden: str | Regex) -> bool:
         parts = [line]
@@ -118,6 +134,12 @@ class ForbidText(TextRule):
         first_word, first_finding = found[min(found)]
         findings = [found[key][1] for key in sorted(found)]
         return Verdict.failed(findings, {"at_s": first_finding.start_s, "word": first_word}).despite_blind_spots()
+
+
+def _is_covered(match: TextMatch, others: list[TextMatch]) -> bool:
+    """Whether the other matches stand in its place for as long as it shows."""
+    spans = merge_spans(other.span for other in others if 2 * other.box.intersection(match.box).area > match.box.area)
+    return any(span.start_s <= match.span.start_s and match.span.end_s <= span.end_s for span in spans)
 
 
 class TextGone(TextRule):
