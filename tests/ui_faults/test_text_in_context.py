@@ -138,6 +138,13 @@ def test_a_tangle_that_cannot_be_read_is_overlapping_text_unless_the_page_is_ful
     assert faults(heading, marks=marks) == faults(marks=marks[:1]) == []
 
 
+def test_a_tangle_in_a_few_strokes_of_a_large_line_is_no_fault():
+    heading = line("Installation", 300, 100)
+    for height, count in (16, 1), (6, 0):
+        mark = Mark(kind="tangled_line", span=heading.span, box=Box(300, 100, 60, height))
+        assert len(faults(heading, marks=[mark])) == count
+
+
 def test_one_edge_that_cuts_a_row_is_one_fault_and_icons_and_lines_that_scroll_sideways_are_none():
     def cut(kind, *tracks):
         return [Mark(kind=kind, span=track.span, box=track.box_at(0)) for track in tracks]

@@ -61,7 +61,10 @@ def _damaged_text(run: Evidence, kind: str) -> Iterator[tuple[Mark, list[Line], 
     for mark in marks:
         lines = _lines_around(run, mark)
         if latin := [line for line in _readings(mark, lines) if _is_latin(line.text)]:
-            yield mark, lines, quotable(max(latin, key=lambda line: line.box.intersection(mark.box).area).text)
+            line = max(latin, key=lambda each: each.box.intersection(mark.box).area)
+            # Of large or dimmed letters, a few strokes may be taken for a line of their own. A cut line is low too.
+            if kind == "cut_line" or 2 * mark.box.height > line.box.height:
+                yield mark, lines, quotable(line.text)
         elif mark in unread and _is_illegible_line(mark, lines, unread):
             yield mark, lines, ""
 
