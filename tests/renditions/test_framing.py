@@ -80,6 +80,12 @@ def test_of_two_people_one_is_enough_where_both_cannot_fit():
     assert overlap(needlessly_cut[0].source_box, face_of_person_at(410)) > 0.6
 
 
+def test_a_line_in_a_script_that_is_not_read_is_still_a_line():
+    titled = with_text(stage(("person", 320)), "Летняя распродажа до пятницы", (100, 310), 28, WHITE, "DejaVuSans.ttf")
+    (flags,) = reframe([titled] * 10, [centred(320)])
+    assert spans(flags) == [("text_cut", 0, 1)]
+
+
 def test_scenery_has_no_subject_to_lose():
     assert reframe([texture(5, STAGE)] * 10, [0], [218], [438]) == [[], [], []]
 

@@ -1,6 +1,7 @@
 """The `Subjects` measure: what a crop of a video should keep, which is its faces, main subject and large text."""
 
 from dataclasses import dataclass, field
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from everyframe.core import Box, MediaInfo, Model, Span, Timeline
@@ -24,8 +25,11 @@ _SCENE_SIDE, _TEXT_SIDE = 640, 512
 # Of the picture's shorter side. A subtitle's line has about 0.06; a smaller one is a credit, or part of the scenery.
 _MIN_LINE_HEIGHT = 0.04
 # Widths over heights. A box under the first is no line. One under the second may be a pair of eyes, so it must be
-# legible. Longer ones are not read, and may therefore be in any script.
-_MIN_LINE_ASPECT, _SURE_LINE_ASPECT = 2, 4
+# legible. Longer ones may be in any script.
+_MIN_LINE_ASPECT, _LONG_LINE_ASPECT = 2, 4
+# A row of badges or windows can pass for such a line at one scale. Real text is found again at the scene's own, in a
+# box that shares this much of the two's extent.
+_SAME_LINE = 0.5
 _MAX_LINES = 30
 
 
@@ -57,6 +61,7 @@ class Subjects(Measure[SubjectsResult]):
     network: Network = DINOV2
 
     result = SubjectsResult
+    version = 2
     libraries = ("onnxruntime", "opencv-python-headless", "rapidocr")
 
     def meter(self, info: MediaInfo) -> Meter[SubjectsResult]:
@@ -96,8 +101,13 @@ def _find_large_lines(rgb: ImageArray) -> list[Box]:
     shorter, longer = sorted(rgb.shape[:2])
     found = find_lines(rgb, _TEXT_SIDE / longer)
     large = [box for box in found if _MIN_LINE_HEIGHT * shorter <= box.height <= box.width / _MIN_LINE_ASPECT]
-    return [
-        box
-        for box in sorted(large, key=lambda box: -box.area)[:_MAX_LINES]
-        if box.width >= _SURE_LINE_ASPECT * box.height or read_line(rgb[box.slices]).is_legible
-    ]
+    find_again = cache(lambda: find_lines(rgb, _SCENE_SIDE / longer))
+
+    def is_line(box: Box) -> bool:
+        if read_line(rgb[box.slices]).is_legible:
+            return True
+        return box.width >= _LONG_LINE_ASPECT * box.height and any(
+            box.intersection(other).area >= _SAME_LINE * box.union(other).area for other in find_again()
+        )
+
+    return list(filter(is_line, sorted(large, key=lambda box: -box.area)[:_MAX_LINES]))
