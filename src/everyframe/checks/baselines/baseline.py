@@ -118,7 +118,7 @@ class Baseline:
 
     def varying_cells(self, picture: Picture) -> Mask:
         """Where the approved runs each held something else on the picture's page."""
-        lines = [line.box for line in picture.lines if self.words.varies(line.text, line.box)]
+        lines = [line.box for line in self.words.sort_lines(picture)[1]]
         cells = picture.cells_in(area for area in self.words.passages if any(map(area.overlaps, lines)))
         for checkpoint in self.checkpoints:
             if checkpoint.varying.any() and is_same_page(

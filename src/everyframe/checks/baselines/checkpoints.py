@@ -102,13 +102,13 @@ def _sort_out(
     unmet, new = [], {}
     for part in parts:
         has_company = _company_test(checkpoint, difference, part)
-        earlier = [other for other in run.visit_of(screen) if other < screen]
         later = [other for other in run.around(screen, has_company) if other > screen]
-        right = [
-            each for each in earlier + later if _has_part(run.pictures[each], difference.old, part, baseline.words)
-        ]
+        is_right = partial(_has_part, run, difference.old, part, baseline.words)
+        if any(map(is_right, later)):
+            continue
+        right = [other for other in run.visit_of(screen) if other < screen and is_right(other)]
         unmet += [] if right else [part]
-        is_lost = all(other < screen and run.span_of(other, part.cells).duration_s < HELD_S for other in right)
+        is_lost = all(run.span_of(other, part.cells).duration_s < HELD_S for other in right)
         if is_lost and baseline.is_new(part, difference, has_company):
             new[part] = later
     elsewhen = [part for part in parts if part not in new]
@@ -127,7 +127,8 @@ def _company_test(checkpoint: Checkpoint, difference: Difference, part: Patch) -
     )
 
 
-def _has_part(picture: Picture, approved: Picture, part: Patch, words: Vocabulary) -> bool:
+def _has_part(run: Run, approved: Picture, part: Patch, words: Vocabulary, screen: int) -> bool:
+    picture = run.pictures[screen]
     cells = part.cells & ~picture.cells_in(varying_boxes(picture, approved, words))
     return not cells.any() or shows(picture, approved, cells)
 

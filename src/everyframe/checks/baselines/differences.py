@@ -173,14 +173,17 @@ def _renumbered_boxes(new: Picture, old: Picture) -> Iterator[Box]:
 
 def varying_boxes(new: Picture, old: Picture, words: Vocabulary) -> Iterator[Box]:
     """The lines that may read differently. One that has simply gone is not among them, unless it is masked."""
-    fixed = [line.box for line in old.lines if words.is_constant(line.text) and not words.varies(line.text, line.box)]
-    ours = [line for line in new.lines if words.varies(line.text, line.box)]
-    # A place may vary on one page, and hold a fixed line on another.
-    ours = [line for line in ours if words.is_masked(line.text) or not any(share_place(line.box, box) for box in fixed)]
-    # One that reads the same is compared like any other, since its box may take in an icon beside it.
-    ours = [line for line in ours if words.is_masked(line.text) or not _is_unchanged(line, old)]
+    fixed, theirs = words.sort_lines(old)
+    # A place may vary on one page, and hold a fixed line on another. A line that reads the same is compared like any
+    # other, since its box may take in an icon beside it.
+    ours = [
+        line
+        for line in words.sort_lines(new)[1]
+        if words.is_masked(line.text)
+        or not (_is_unchanged(line, theirs) or any(share_place(line.box, each.box) for each in fixed))
+    ]
     yield from (line.box.grown(line.box.height // 2, BOX_SLACK) for line in ours)
-    for line in (line for line in old.lines if words.varies(line.text, line.box)):
+    for line in theirs:
         has_successor = any(
             share_place(line.box, other.box) or timeless_key(line.text) == timeless_key(other.text) for other in ours
         )
@@ -188,8 +191,8 @@ def varying_boxes(new: Picture, old: Picture, words: Vocabulary) -> Iterator[Box
             yield line.box.grown(line.box.height // 2, BOX_SLACK)
 
 
-def _is_unchanged(line: Line, old: Picture) -> bool:
-    others = (each for each in old.lines if each.key.startswith(line.key) and share_place(each.box, line.box))
+def _is_unchanged(line: Line, approved: list[Line]) -> bool:
+    others = (each for each in approved if each.key.startswith(line.key) and share_place(each.box, line.box))
     return any(each.key == line.key or is_time_with_icons(each.text, line.text) for each in others)
 
 

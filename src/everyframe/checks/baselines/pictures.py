@@ -44,8 +44,8 @@ _TINT_LEVEL, _TINT_STRAY_FRACTION = 24, 0.2
 _CARET_CELLS = 8
 _MIN_ANCHOR_LETTERS = 3
 _SAME_PAGE_FRACTION = 0.6
-# How many pictures keep their tolerances at hand.
-_PREPARED_PICTURES = 6
+# How many pictures keep their tolerances at hand, once this fraction of each has been compared at a time.
+_PREPARED_PICTURES, _PREPARED_FRACTION = 6, 0.3
 _AROUND = np.ones((3, 3), np.uint8)
 
 
@@ -89,6 +89,11 @@ class Picture:
         """The mean Y, U and V of each cell."""
         y, u, v = self.planes
         return cv2.merge([_cell_means(y, CELL), _cell_means(u, CELL // 2), _cell_means(v, CELL // 2)])
+
+    @cached_property
+    def plane_means(self) -> ImageArray:
+        """The same with one plane above the other, which is quicker to compare."""
+        return cv2.vconcat(cv2.split(self.means))
 
     @cached_property
     def ink(self) -> Mask:
@@ -171,14 +176,8 @@ def differing_cells(new: Picture, old: Picture, area: Box | None = None, shift: 
     part = Box.from_edges(left, top, seen.right - seen.right % 2, seen.bottom - seen.bottom % 2)
     if not part.area or not cells.any():
         return cells
-    half, source = Box(*(side // 2 for side in part)), part.moved(-shift[0], -shift[1])
-    half_source = half._replace(x=source.x // 2, y=source.y // 2)
-    grid = to_cells(part)
-    luma, *chroma = map(
-        _differing_pixels,
-        (each[:, *box.slices] for each, box in zip(_tolerances(new), (part, half, half), strict=True)),
-        (each[:, *box.slices] for each, box in zip(_tolerances(old), (source, half_source, half_source), strict=True)),
-    )
+    grid, source = to_cells(part), part.moved(-shift[0], -shift[1])
+    luma, *chroma = map(_differing_pixels, _tolerances(new, part), _tolerances(old, source))
     shape = grid.height, grid.width
     counts = _count_in_cells(luma, CELL, shape), _count_in_cells(cv2.bitwise_or(*chroma), CELL // 2, shape)
     cells[grid.slices] &= np.maximum(*counts) >= _MIN_PIXELS
@@ -307,13 +306,22 @@ def stray_cells(picture: Picture, others: Sequence[Picture], area: Box) -> Mask:
 _prepared: WeakKeyDictionary[Picture, list[ImageArray]] = WeakKeyDictionary()
 
 
-def _tolerances(picture: Picture) -> list[ImageArray]:
-    """For each plane, four layers: its blurred pixels, the darkest and brightest around each, and the noise there."""
+def _tolerances(picture: Picture, box: Box) -> list[ImageArray]:
+    """For each plane, four layers: the box's blurred pixels, the darkest and brightest around each, and the noise."""
     noises = Noise.TWO_RUNS, Noise.TWO_RUNS_CHROMA, Noise.TWO_RUNS_CHROMA
+    half = Box(*(side // 2 for side in box))
+    if picture not in _prepared and box.area < _PREPARED_FRACTION * picture.bounds.area:
+        return list(map(_layers_in, picture.planes, noises, (box, half, half)))
     _prepared[picture] = layers = _prepared.pop(picture, None) or list(map(_layers, picture.planes, noises))
     for oldest in list(_prepared)[:-_PREPARED_PICTURES]:
         _prepared.pop(oldest, None)
-    return layers
+    return [each[:, *part.slices] for each, part in zip(layers, (box, half, half), strict=True)]
+
+
+def _layers_in(plane: ImageArray, noise: NoiseProfile, box: Box) -> ImageArray:
+    """With a margin, they are what those of the whole plane are there."""
+    around = box.grown(CELL, CELL).intersection(Box(0, 0, plane.shape[1], plane.shape[0]))
+    return _layers(plane[around.slices], noise)[:, *box.moved(-around.x, -around.y).slices]
 
 
 def _layers(plane: ImageArray, noise: NoiseProfile) -> ImageArray:
@@ -336,7 +344,9 @@ def _differing_pixels(one: ImageArray, other: ImageArray) -> Mask:
 
 
 def _means_apart(one: Picture, other: Picture, level: int) -> Mask:
-    return np.equal(cv2.inRange(cv2.absdiff(one.means, other.means), (0, 0, 0), (level, level, level)), 0)
+    y, u, v = cv2.absdiff(one.plane_means, other.plane_means).reshape(3, *one.grid)
+    apart: Mask = np.maximum(np.maximum(y, u), v) > level
+    return apart
 
 
 def _above(image: ImageArray, level: int) -> Mask:

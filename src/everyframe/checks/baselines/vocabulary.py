@@ -11,6 +11,7 @@ from itertools import combinations, takewhile
 from rapidfuzz import fuzz
 from rapidfuzz.distance import Levenshtein
 
+from everyframe.checks.baselines.pictures import Line, Picture
 from everyframe.checks.baselines.wording import (
     anonymous_key,
     has_time,
@@ -75,6 +76,7 @@ class Vocabulary:
             for track in tracks:
                 self.tracks[timeless_key(track.text)].append(track)
         self._keys: set[str] = set().union(*self._keys_by_run)
+        self._sorted: dict[Picture, tuple[list[Line], list[Line]]] = {}
         self._varies: dict[tuple[str, Box], bool] = {}
 
     def has(self, text: str) -> bool:
@@ -116,6 +118,14 @@ class Vocabulary:
                 or (not self.is_constant(text) and any(_is_amid(box, area) for area in self.passages))
             )
         return self._varies[text, box]
+
+    def sort_lines(self, picture: Picture) -> tuple[list[Line], list[Line]]:
+        """The picture's lines that are the same in every run, and those that may vary."""
+        if picture not in self._sorted:
+            varying = [line for line in picture.lines if self.varies(line.text, line.box)]
+            fixed = [line for line in picture.lines if self.is_constant(line.text) and line not in varying]
+            self._sorted[picture] = fixed, varying
+        return self._sorted[picture]
 
     def is_constant(self, text: str) -> bool:
         """Whether there are several runs, and all of them showed the line."""
