@@ -64,9 +64,10 @@ def test_a_dark_page_that_paints_light_first_fails_unless_the_test_switched_it(d
 def test_white_is_a_flash_within_a_dark_page_and_not_between_two(draw):
     dark, other = draw(shop(style=DARK)), draw(shop(ACCOUNT, DARK))
     seen = events((dark, 1), (WHITE, 0.08), (dark, 1))
-    assert summary(judge(seen, Activity())) == [("light_flash", "severe", 1)]
-    # With no trace it may be a reload.
-    assert summary(judge(seen)) == [("light_flash", "warning", 1)]
+    assert summary(judge(seen)) == [("light_flash", "severe", 1)]
+    # With no trace a longer one may be a reload.
+    slow = events((dark, 1), (WHITE, 0.48), (dark, 1))
+    assert [finding.severity for finding in judge(slow) + judge(slow, Activity())] == ["warning", "severe"]
     assert judge(seen, Activity(navigations=[Navigation(start_s=0.9, end_s=1.2)])) == []
     assert faults((WHITE, 0.4), (dark, 1), (WHITE, 0.2), (other, 1), (draw(shop()), 0.4), (other, 1)) == []
 
@@ -103,6 +104,17 @@ def test_twice_is_a_warning_unless_the_test_is_known_to_have_done_nothing(draw):
     shown, hidden = draw(shop()), draw(HIDDEN_BUTTON)
     seen = events((shown, 1), *[(hidden, 0.08), (shown, 0.12)] * 2, (shown, 1))
     assert [finding.severity for finding in judge(seen) + judge(seen, Activity())] == ["warning", "severe"]
+
+
+def test_flicker_beside_an_animation_is_found_where_the_test_is_known_to_have_done_nothing(draw):
+    pages = draw(HIDDEN_BUTTON), draw(shop())
+    growing = [
+        (cv2.rectangle(pages[step // 2 % 2].copy(), (460, 380), (620, 360 - 16 * step), (0, 90, 200), -1), 0.04)
+        for step in range(16)
+    ]
+    seen = events((pages[1], 1), *growing, (growing[-1][0], 1))
+    assert summary(judge(seen, clicks(0.4))) == [("flicker", "severe", 1)]
+    assert judge(seen, clicks(1.2)) == []
 
 
 def test_blinking_navigating_scrolling_and_typing_are_no_flicker(draw):
@@ -188,6 +200,14 @@ def test_spinners_that_each_end_are_not_one_that_never_does(draw, spinner):
     assert faults(*[*loading, (done, 0.4)] * 2, *loading, (loading[-1][0], 0.6)) == []
 
 
+def test_a_spinner_that_has_gone_leaves_none_though_a_faint_border_runs_close_by(draw):
+    border = "<hr style='position: fixed; top: 192px; left: 130px; right: 0; margin: 0; border: 1px solid #e1e1e1'>"
+    waiting = shop(f"{border}<div style='position: fixed; top: 200px; left: 350px'>{DOTS}</div>", KEYFRAMES)
+    sent = draw(shop(border))
+    assert faults((sent, 1), *turning(draw, waiting, 2), (sent, 1)) == []
+    assert [each.kind for each in faults((sent, 1), *turning(draw, waiting, 3))] == ["stuck_spinner"]
+
+
 def test_a_panel_that_empties_for_good_fails(draw):
     full, empty = draw(shop()), draw(shop(""))
     (finding,) = faults((empty, 1), (full, 1), (empty, 2))
@@ -207,6 +227,17 @@ def test_a_short_page_a_closed_dialog_and_a_test_that_ends_as_it_leaves_are_no_e
         assert faults((full, 1), (draw(ending), 3)) == []
     assert faults((empty, 1), (draw(dialog), 1), (empty, 3)) == []
     assert faults((full, 1), (empty, 3), (full, 1)) == faults((full, 1), (WHITE, 1.2)) == []
+
+
+def test_the_gap_in_a_sparse_panel_is_no_empty_panel(draw):
+    wide = "main { margin: 0 } nav { display: none }"
+    table = "".join(
+        f"<p>Order {at}, packed and sent on Monday by the northern depot, and paid in full</p>" for at in range(8)
+    )
+    chat = "<p style='margin-top: 60px; width: 150px'>Use oat milk and a spoon of olive oil in place of the butter</p>"
+    full, empty = draw(shop(table, wide)), draw(shop("", wide))
+    assert faults((full, 1), (empty, 1), (draw(shop(chat, wide)), 2)) == []
+    assert summary(faults((full, 1), (empty, 3))) == [("empty_panel", "severe", 1)]
 
 
 @pytest.mark.parametrize(("style", "scale"), [("", 1), (DARK, 1), ("", 0.625), ("", 2)])

@@ -8,7 +8,7 @@ from support.browser import chromium  # noqa: F401
 from support.manual import ROOT
 from support.media import flat
 from support.traces import library_trace
-from support.ui_pages import ACCOUNT, ORDERS, SIZE, camera, film, shop
+from support.ui_pages import ACCOUNT, DARK, ORDERS, SIZE, camera, film, shop
 
 import everyframe
 from everyframe.capture.sidecar import Navigation, Sidecar, write_sidecar
@@ -102,6 +102,26 @@ def test_an_unstyled_flash_is_found_where_the_styled_page_has_the_same_blue(chro
     draw = camera(chromium)
     video = film("run.webm", [(draw(shop(styled=False)), 0.4), (draw(shop(style="nav a { color: #00e }")), 1)])
     assert kinds(everyframe.ci(video)) == ["unstyled_flash"]
+
+
+def test_a_glimpse_of_a_bare_form_and_table_is_unstyled(chromium):  # noqa: F811
+    labels = "".join(f"<div>{label}</div>" for label in ("Rainfall", "Wind", "Alerts", "Settings", "Gauges"))
+    controls = "".join(
+        f"<p><button style='padding: 0 16px'>{label}</button></p>" for label in ("Add", "Save", "Remove")
+    )
+    draw = camera(chromium)
+    assert kinds(everyframe.ci(film("run.webm", [(draw(labels + controls), 0.4), (draw(shop()), 1)]))) == [
+        "unstyled_flash"
+    ]
+
+
+def test_a_light_theme_is_known_by_its_words_where_it_lays_them_out_otherwise(chromium):  # noqa: F811
+    draw = camera(chromium)
+    dark, light = draw(shop(style=DARK)), draw(shop(style="main { padding: 27px 35px } nav { padding-top: 21px }"))
+    assert kinds(everyframe.ci(film("run.webm", [(dark, 1), (light, 0.2), (dark, 1)]))) == ["light_flash"]
+    # A backdrop that lifts between two dialogs shows the same words too.
+    dimmed = (light * 0.3).astype(light.dtype)
+    assert kinds(everyframe.ci(film("dialogs.webm", [(dimmed, 1), (light, 0.4), (dimmed, 1)]))) == []
 
 
 def test_kinds_allow_and_the_window_narrow_it_and_warnings_alone_flag(runs):

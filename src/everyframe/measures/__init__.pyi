@@ -61,6 +61,7 @@ from .tiles import tile_difference_masks as tile_difference_masks
 from .tiles import tiles_differ as tiles_differ
 from .ui_events.measure import UiEvents as UiEvents
 from .ui_events.results import Alternation as Alternation
+from .ui_events.results import LightSpell as LightSpell
 from .ui_events.results import Mark as Mark
 from .ui_events.results import PlainPage as PlainPage
 from .ui_events.results import UiEventsResult as UiEventsResult

@@ -8,11 +8,17 @@ from everyframe.checks.ui_faults.evidence import Evidence
 from everyframe.checks.ui_faults.faults import UiFault, format_period
 from everyframe.checks.ui_faults.screen_text import Line, pair_lines
 from everyframe.core import SAME_MOMENT_S, Span
-from everyframe.measures import PlainPage
+from everyframe.measures import LightSpell, PlainPage
+from everyframe.measures.signals import SETTLED_S
 
 # All empirical. A light page that stays longer than the first was chosen. The second holds where a test may have
 # switched the theme unseen, and for a flash with nothing in it.
 _LONGEST_FLASH_S, _BLINK_S = 1.5, 0.65
+# A browser holds the old picture over a quick reload, and goes blank only in a slower one. Only a trace tells that
+# from a flash.
+_QUICKEST_RELOAD_S = 0.3
+# One page in two themes has this fraction of its lines in both. Two pages of one site share fewer.
+_SAME_PAGE_FRACTION = 0.6
 
 # Two pages have the same words if they share this many, and this fraction of those of the one with fewer.
 _MIN_SHARED_WORDS, _MIN_SHARED_FRACTION = 4, 0.4
@@ -22,15 +28,15 @@ _RESIZED, _MIN_RESTYLED, _MIN_RESTYLED_FRACTION = 0.05, 3, 0.5
 # With no style sheet, this fraction of the rows begin at the margin, or as near to it as a list's items do.
 _MIN_STACKED_FRACTION, _INDENT_HEIGHTS = 0.6, 3
 # With no links to tell, this many rows and this fraction of them begin at the body's margin, which is under this many
-# heights of a line. A designer leaves more room than that.
-_MIN_EDGE_ROWS, _MIN_EDGE_FRACTION, _BODY_MARGIN = 4, 0.75, 0.6
+# heights of a line. A designer leaves more room than that. The other rows are controls, lists and tables.
+_MIN_EDGE_ROWS, _MIN_EDGE_FRACTION, _BODY_MARGIN = 4, 0.5, 0.6
 # A full plain page that goes this soon was not meant to be seen, whatever its words.
 _UNSEEN_S = 1.0
 
 
 def find_light_flashes(run: Evidence) -> Iterator[UiFault]:
     for spell in run.events.light_spells:
-        if themed := spell.themed:
+        if themed := spell.themed or _shows_same_words(run, spell):
             longest_s = _LONGEST_FLASH_S if spell.follows_dark or run.activity else _BLINK_S
             if themed.duration_s <= longest_s and not run.follows_input(themed.end_s):
                 message = (
@@ -41,9 +47,20 @@ def find_light_flashes(run: Evidence) -> Iterator[UiFault]:
         # Between two pages, or in a reload, a blank is the browser's.
         elif spell.interrupts and spell.span.duration_s <= _BLINK_S and not run.is_navigating(spell.span):
             message = f"The dark page flashes light {format_period(spell.span)}. Give what showed a dark background."
-            # Only a trace tells a blank window from a reload.
-            is_sure = spell.spares_part or run.activity is not None
+            is_sure = spell.spares_part or run.activity is not None or spell.span.duration_s <= _QUICKEST_RELOAD_S
             yield (UiFault.severe if is_sure else UiFault.warning)("light_flash", spell.span, spell.box, message)
+
+
+def _shows_same_words(run: Evidence, spell: LightSpell) -> Span | None:
+    """When the light part had the words of the dark page that followed. A theme may also lay them out otherwise."""
+    light, dark = (
+        [line for line in run.text.lines_at(time_s) if spell.box.contains(line.box)]
+        for time_s in (spell.span.end_s - 100 * SAME_MOMENT_S, spell.span.end_s + SETTLED_S / 2)
+    )
+    shared = pair_lines(light, dark)
+    if len(shared) < max(_MIN_SHARED_WORDS, _SAME_PAGE_FRACTION * max(len(light), len(dark))):
+        return None
+    return Span(max(spell.span.start_s, min(line.track.span.start_s for line, _ in shared)), spell.span.end_s)
 
 
 def find_unstyled_flashes(run: Evidence) -> Iterator[UiFault]:
@@ -64,7 +81,7 @@ def find_unstyled_flashes(run: Evidence) -> Iterator[UiFault]:
             is_unstyled = is_rearranged or (is_glimpse and _is_stacked(plain, page))
         else:
             is_bare = is_glimpse and _hugs_edge(plain, page) and not _keeps_layout(plain, styled)
-            is_unstyled = is_bare or (_is_stacked(plain, page) and _is_restyled(plain, styled))
+            is_unstyled = _is_stacked(plain, page) and (is_bare or _is_restyled(plain, styled))
         if is_unstyled:
             message = (
                 f"The page shows without its styles {format_period(span)}. Load the style sheet before the first paint."

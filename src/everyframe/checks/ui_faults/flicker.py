@@ -20,7 +20,8 @@ _SMALLEST_FRACTION, _THINNEST_FRACTION = 0.02, 0.004
 
 def find_flicker(run: Evidence) -> Iterator[UiFault]:
     elements: list[Alternation] = []
-    for part in sorted(filter(_is_unprompted, run.events.alternations), key=lambda each: (-each.count, each.times)):
+    unprompted = [place for place in run.events.alternations if _is_unprompted(place, run)]
+    for part in sorted(unprompted, key=lambda each: (-each.count, each.times)):
         # The pieces of one element, such as the two ends of a toolbar, change in the same frames.
         whole = next((at for at, each in enumerate(elements) if len({*each.times} & {*part.times}) > 2), None)
         if whole is None:
@@ -37,10 +38,13 @@ def find_flicker(run: Evidence) -> Iterator[UiFault]:
         yield (UiFault.severe if is_sure else UiFault.warning)("flicker", span, element.box, message)
 
 
-def _is_unprompted(place: Alternation) -> bool:
+def _is_unprompted(place: Alternation, run: Evidence) -> bool:
     """Whether it is quick, and not in step with other changes, as results are with typing."""
     looks_s = [after - before for before, after in pairwise(place.times)]
-    return median(looks_s) <= _LONGEST_LOOK_S and place.accompanied < max(2, place.count // 2 - 1)
+    # Other changes only stand in for inputs. Where it is known that there were none, they are an animation.
+    is_left_alone = run.activity is not None and not run.count_inputs(Span(place.times[1], place.end_s))
+    is_in_step = place.accompanied >= max(2, place.count // 2 - 1)
+    return median(looks_s) <= _LONGEST_LOOK_S and (not is_in_step or (is_left_alone and place.count >= _SURE_CHANGES))
 
 
 def _is_noticed(box: Box, page: Box) -> bool:

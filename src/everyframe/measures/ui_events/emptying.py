@@ -21,11 +21,14 @@ _MIN_CONTENT, _MIN_SPREAD = 0.02, 0.2
 _GOING_S = 0.5
 # For each cell of content that went, this many may come outside the panel. More is a new page.
 _MAX_ARRIVALS = 0.5
+# In cells: the edge of a menu's highlight, which may come between the panel and the content that stayed. With more
+# there, it is only a gap in a sparse new panel.
+_MAX_NEIGHBOURS = 16
 
 
 class EmptyingWatcher:
     def __init__(self, shape: tuple[int, int]) -> None:
-        # For each cell, when it last stopped holding content, and when it last changed other than as a ticker.
+        # For each cell, when it last stopped holding content, and when it last gained some or changed, tickers apart.
         self._inked_until_s, self._changed_s = np.full(shape, -np.inf), np.zeros(shape)
         # When it last changed while it kept content, as all do when a dialog's backdrop lifts.
         self._retoned_s = np.full(shape, -np.inf)
@@ -33,8 +36,9 @@ class EmptyingWatcher:
     def add(self, look: Look, span: Span, changed: Mask) -> None:
         """Takes each picture as it ends, with the cells in which it differed from the one before."""
         self._retoned_s[changed & look.ink & (self._inked_until_s == span.start_s)] = span.start_s
+        # Text that streams in changes as a ticker does, but where there was none.
+        self._changed_s[changed | (look.ink & (self._inked_until_s < span.start_s))] = span.start_s
         self._inked_until_s[look.ink] = span.end_s
-        self._changed_s[changed] = span.start_s
 
     def finish(self, last: Look, end_s: float) -> EmptyPanel | None:
         page = last.page_cells
@@ -49,18 +53,22 @@ class EmptyingWatcher:
         if since_s < 0 or bounds(lost).height < _MIN_SPREAD * panel.height:
             return None
         arrived = ink & (self._changed_s[page.slices] >= since_s - SAME_MOMENT_S)
+        vacated = _largest_rectangle(~ink | arrived)
         arrived[: round(_CORNER[1] * page.height), round(_CORNER[0] * page.width) :] = False
-        foot = round(_FOOTER * page.height)
-        body = arrived[round(_HEADER * page.height) : foot, panel.x + 1 : panel.right - 1]
-        # A rule along the panel's edge changes where the content touched it.
-        body = body[body.mean(axis=1) < 0.9] if body.size else body
-        if body.sum() > CARET_CELLS or arrived.sum() > _MAX_ARRIVALS * lost.sum():
+        top, foot = round(_HEADER * page.height), round(_FOOTER * page.height)
+        within, around = (_count_content(arrived[top:foot, box.x + 1 : box.right - 1]) for box in (panel, vacated))
+        if within > CARET_CELLS or around > _MAX_NEIGHBOURS or arrived.sum() > _MAX_ARRIVALS * lost.sum():
             return None
         is_retoned = self._retoned_s[page.slices][:foot][ink[:foot]] >= since_s - _GOING_S
         if is_retoned.sum() > _MAX_ARRIVALS * is_retoned.size:
             return None
         box = last.step.grid.to_pixels(panel).intersection(last.page)
         return EmptyPanel(span=Span(since_s, end_s), box=box, is_whole_page=panel.area >= _WHOLE_PAGE * page.area)
+
+
+def _count_content(cells: Mask) -> int:
+    """A rule along a panel's edge changes where the content touched it, and is left out."""
+    return int(cells[cells.mean(axis=1) < 0.9].sum()) if cells.size else 0
 
 
 def _largest_rectangle(free: Mask) -> Box:

@@ -18,6 +18,8 @@ _DARK, _LIGHT = 80, 170
 _DARK_PAGE, _LIT = 0.55, 0.25
 # The correlation of fine detail under which two pictures are one content in opposite tones, over this many cells.
 _INVERTED, _MIN_INKED_CELLS = -0.45, 12
+# In a dark theme, this fraction of the cells with content reach this luma.
+_LIGHT_INK, _LIGHT_INK_FRACTION = 110, 0.1
 # Two pictures are the same if under this fraction of their pixels differ.
 _SAME = 0.004
 # How many pictures are kept. A spell with more than these is an animation.
@@ -67,6 +69,8 @@ class LightWatcher:
         if dark.span.end_s - lit[-1].span.end_s < SETTLED_S:
             return
         themed = [each.span for each in lit if _is_inverted(each, dark)]
+        if not themed and _is_dimmed(dark, lit[-1].light):
+            return
         before = earlier[first - 1] if first else None
         spares_part = before is not None and _keeps_dark_part(lit, before)
         goes_on = before is not None and (spares_part or _is_same(before, after[0]))
@@ -90,6 +94,14 @@ def _is_inverted(light: _Picture, dark: _Picture) -> bool:
     inside = cells.repeat(CELL, axis=0).repeat(CELL, axis=1)
     one, other = _fine_detail(light.small)[inside], _fine_detail(dark.small)[inside]
     return bool((one * other).sum() < _INVERTED * np.sqrt((one * one).sum() * (other * other).sum()))
+
+
+def _is_dimmed(dark: _Picture, within: Mask) -> bool:
+    """Whether it is a light page under a dialog's backdrop: it has content there, of which next to none is light."""
+    rows, columns = dark.ink.shape
+    clear_of_dialog = cv2.erode(dark.dark.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
+    lightest = dark.small.reshape(rows, CELL, columns, CELL).max(axis=(1, 3))[within & clear_of_dialog & dark.ink]
+    return len(lightest) >= _MIN_INKED_CELLS and bool((lightest > _LIGHT_INK).mean() < _LIGHT_INK_FRACTION)
 
 
 def _fine_detail(luma: ImageArray) -> FloatArray:

@@ -91,19 +91,26 @@ def _after_last_upset(patches: list[ImageArray]) -> int:
 def _after_last_absence(patches: list[ImageArray], times: list[float]) -> int:
     """From which patch on the place was never bare for long. A quick test meets one spinner after another there."""
     first, bare_since_s = 0, times[0]
+    # A border or a caption near it is there whether it is or not.
+    place = bounds(_moving_pixels(np.stack(patches))[0])
     for at, patch in enumerate(patches):
-        if np.ptp(patch) >= _MIN_LEVEL:
+        if place.area and np.ptp(patch[place.slices]) >= _MIN_LEVEL:
             bare_since_s = times[at + 1]
         elif times[at + 1] - bare_since_s >= _ABSENT_S:
             first = at + 1
     return first
 
 
-def _moving_parts(patches: ImageArray) -> Iterator[tuple[Box, bool]]:
-    """All that moves, and then each piece of it, since a spinner may have a counter beside it."""
+def _moving_pixels(patches: ImageArray) -> tuple[Mask, float]:
+    """Those that vary nearly as much as any, and the level of variation that this takes."""
     variation = np.ptp(patches, axis=0)
     level = max(_MIN_LEVEL, _LEVEL_FRACTION * int(variation.max()))
-    moving = variation >= level
+    return variation >= level, level
+
+
+def _moving_parts(patches: ImageArray) -> Iterator[tuple[Box, bool]]:
+    """All that moves, and then each piece of it, since a spinner may have a counter beside it."""
+    moving, level = _moving_pixels(patches)
     pieces = component_boxes(cv2.morphologyEx(moving.view(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8)))
     for box in bounds(moving), *pieces[:_MOST_PIECES]:
         if min(box.width, box.height) >= _SMALLEST:
