@@ -204,6 +204,16 @@ def test_changed_text_is_read(good, change, old, new):
     assert there.box.width > 60, "the box holds the whole line"
 
 
+@pytest.mark.parametrize("align", ["content", "clock"])
+def test_a_change_on_the_last_screen_is_read_on_that_screen(align):
+    # The longer line runs on into a place that is empty all through the other run.
+    short, long = "Total 48.30", "Total 975.16 net"
+    before = held(DONE.but(clock="1"), 1.2) + held(DONE.but(toast="Saved"), 1.2)
+    a, b = (record(f"{len(each)}.mp4", before + held(Screen(total=each), 1)) for each in (short, long))
+    there, back = both_ways(a, b, align=align)
+    assert (there.old_text, there.new_text, back.old_text, back.new_text) == (short, long, long, short)
+
+
 def test_a_letter_is_not_taken_for_a_caret(good):
     assert rundiff(good, record("letter.mp4", checkout(Screen(total="Total 48.30l")))).diverged
 

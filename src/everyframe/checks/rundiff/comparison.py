@@ -205,7 +205,9 @@ class _AlignedPair:
         if rival_s is not None and back.map_span(rival_s, rival_s + MOMENT_S)[0] > patch.start_s + SAME_CHANGE_S:
             # This run stayed as it was, while the other moved on.
             own_s = min(max(patch.start_s, back.expected_change_s(rival_s)), patch.end_s)
-            shown_s = max(patch.shown_s, own_s - MOMENT_S), patch.other_s
+            # The rest of its page may have changed, so it is shown at the moment that goes with the other run's.
+            partner_s = min(float(back.partner_s(patch.other_s)), patch.end_s - MOMENT_S)
+            shown_s = max(patch.shown_s, partner_s), patch.other_s
             stopped = run if _has_stopped(side.run, own_s) else None
             return self._difference(run, (own_s, rival_s), shown_s, patch.end_s, patch.box, stopped)
         shown_s = patch.shown_s, patch.other_s

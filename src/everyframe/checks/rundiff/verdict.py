@@ -22,7 +22,7 @@ from everyframe.core import Box, Outcome, Span, format_seconds
 from everyframe.measures import DerivedCache, Measurements, Visibility
 
 # Raise it whenever the same two files would give another `RunComparison` or `DifferenceDescription`.
-_VERSION = 3
+_VERSION = 4
 # Aspect ratios may differ by this fraction, which allows for sizes that were rounded to even numbers.
 _ASPECT_TOLERANCE = 0.02
 # A difference is not trusted if a blind spot begins this soon after it is shown, since it may be a part of the damage.
