@@ -310,3 +310,35 @@ def test_results_for_half_a_word_are_no_new_text():
     empty, found = page("Find: ", *ROWS), page("Find: brass", ROWS[2])
     half = page("Find: br", ROWS[2], "Bread knife, lost", "Brown paper, kept")
     assert not messages(against([film((empty, 1.4), (found, 1))], film((empty, 1.4), (half, 0.4), (found, 1))))
+
+
+def preloading(*lines, turns=True):
+    """The scenes of a logo in an emptied page, with a dot that circles under it."""
+    logo = page(*lines)
+    logo[110:174, 208:272] = np.kron(np.indices((8, 8)).sum(axis=0) % 2, np.full((8, 8), 200))[..., None]
+    angles = np.arange(15) * 0.8 * turns
+    dots = np.c_[240 + 10 * np.cos(angles), 214 + 10 * np.sin(angles)].astype(int).tolist()
+    return [(cv2.circle(logo.copy(), dot, 3, (30, 90, 200), -1), 0.08) for dot in dots]
+
+
+def test_a_preloader_is_no_change_but_a_message_beside_it_is_and_so_is_a_figure_with_no_spinner():
+    def run(*wait):
+        return film((page(*ROWS[::-1]), 0.6), (page(), 0.4 if wait else 1.6), *wait, (page(*ROWS), 0.6))
+
+    everyframe.approve(run(), baselines="base", name="flow")
+    waits = preloading(), preloading("Card was declined"), preloading(turns=False)
+    healthy, told, still = (everyframe.ci(run(*wait), baselines="base", name="flow") for wait in waits)
+    assert not messages(healthy)
+    assert (told.outcome, still.outcome) == ("fail", "fail")
+
+
+def test_a_running_timer_may_gain_a_label_but_not_give_way_to_a_message():
+    def run(last):
+        lines = ("0.1s", 0.2), ("0.2s", 0.2), ("0.3s", 0.2), (last, 0.6)
+        return film(*((page(*ROWS[:2], None, line), seconds) for line, seconds in lines), (page(*ROWS[:3]), 0.6))
+
+    everyframe.approve(run(None), baselines="base", name="flow")
+    lines = "position 2/3 | 0.4s", "Failed 0.4s", "No reply within 0.4s"
+    results = [everyframe.ci(run(line), baselines="base", name="flow") for line in lines]
+    assert [result.outcome for result in results] == ["flagged", "fail", "fail"]
+    assert "progress" in messages(results[0])[0]

@@ -52,9 +52,8 @@ def describe(departure: Departure, faults: Sequence[UiFault], secrets: Secrets) 
     """A fault that is the same change names it, since that says what is wrong and not only what is new."""
     old, new = _hide(departure.old_text, secrets), _hide(departure.new_text, secrets)
     finding = Finding.during(departure.span, departure.kind, _sentence(departure, old, new), box=departure.box)
-    if departure.is_late:
-        message = f"{finding.message} No approved run waited that long there, so it may be a tooltip or a timer."
-        finding = finding.model_copy(update={"message": message, "severity": Severity.WARNING})
+    if doubt := _doubt(departure):
+        finding = finding.model_copy(update={"message": f"{finding.message} {doubt}", "severity": Severity.WARNING})
     for fault in (each.finding for each in faults):
         is_cause = fault.box and fault.box.grown(CELL, CELL).overlaps(departure.box) and fault.kind != "layout_shift"
         if fault.severity is Severity.SEVERE or is_cause:
@@ -74,6 +73,13 @@ def describe(departure: Departure, faults: Sequence[UiFault], secrets: Secrets) 
         departure.approved,
         secrets,
     )
+
+
+def _doubt(departure: Departure) -> str:
+    """Why a healthy run may show it too, if one may."""
+    if departure.is_progress:
+        return "It takes the place of a running timer, so it may only report progress."
+    return "No approved run waited that long there, so it may be a tooltip or a timer." if departure.is_late else ""
 
 
 def _hide(text: str, secrets: Secrets) -> str:

@@ -48,6 +48,8 @@ class Departure:
     """Whether it lies at the far end of a block that moved, which may have pushed it out of view or pulled it in."""
     is_late: bool = False
     """Whether it came only after the run had waited for longer than any approved run did, as a tooltip does."""
+    is_progress: bool = False
+    """Whether it is a passing line that carries on from a running timer, as a place in a queue does."""
 
 
 def name_patch(patch: Patch, difference: Difference, span: Span, at_s: float) -> Departure:

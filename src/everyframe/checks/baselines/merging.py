@@ -64,7 +64,8 @@ def _combine(group: list[Departure]) -> Departure:
         if joined.overlaps(span)
     )
     shift = max(moves, key=lambda move: move.box.area).shift if moves and lead.kind != "new_screen" else None
-    return replace(lead, span=span, box=box, shift=shift, is_late=all(each.is_late for each in group))
+    is_late, is_progress = all(each.is_late for each in group), all(each.is_progress for each in group)
+    return replace(lead, span=span, box=box, shift=shift, is_late=is_late, is_progress=is_progress)
 
 
 def _adjoins(lead: Departure, other: Departure) -> bool:

@@ -16,6 +16,7 @@ from everyframe.checks.baselines.departures import LEGIBLE_CONFIDENCE, Departure
 from everyframe.checks.baselines.differences import Difference, Move, Patch, most_alike
 from everyframe.checks.baselines.misspellings import find_misspelling
 from everyframe.checks.baselines.pictures import (
+    CELL,
     Picture,
     has_same_strokes,
     is_same_page,
@@ -26,6 +27,7 @@ from everyframe.checks.baselines.pictures import (
 )
 from everyframe.checks.baselines.run import HELD_S, Run
 from everyframe.checks.baselines.vocabulary import resting_box, share_place
+from everyframe.checks.baselines.waiting import find_progress_lines, is_preloader
 from everyframe.checks.baselines.wording import is_waiting_message, text_key, without_icons
 from everyframe.core import SAME_MOMENT_S, Box, Span
 from everyframe.core.arrays import Mask, np
@@ -50,9 +52,14 @@ _MISREAD_S = 0.5
 
 
 def find_novelties(run: Run, baseline: Baseline) -> Iterator[Departure]:
+    progress = [(track.span, resting_box(track).grown(CELL, CELL)) for track in find_progress_lines(run)]
     for each in _find_all(run, baseline):
         is_added = each.kind in ("new_text", "changed_text", "new_element", "changed_look")
-        yield replace(each, is_late=is_added and baseline.words.has_outwaited(run.text, each.span.start_s))
+        yield replace(
+            each,
+            is_late=is_added and baseline.words.has_outwaited(run.text, each.span.start_s),
+            is_progress=is_added and any(span.contains(each.at_s) and box.contains(each.box) for span, box in progress),
+        )
 
 
 def _find_all(run: Run, baseline: Baseline) -> Iterator[Departure]:
@@ -181,6 +188,7 @@ def _judge_screen(run: Run, baseline: Baseline, screen: int, difference: Differe
         return None
     area, lumas = whole.box.intersection(new.bounds), [side.planes.y for side in others]
     is_waiting = any(is_waiting_message(line.text) for line in new.lines_in(area))
+    is_waiting = is_waiting or is_preloader(run, screen, whole, span)
     if sides[1] and (
         is_waiting or run.is_typing(span) or is_scrolled(new.planes.y, area, lumas, ScrollSearches.PASSING)
     ):
@@ -203,6 +211,8 @@ def _judge_part(run: Run, baseline: Baseline, screen: int, part: Patch, differen
         return None
     returns = after is not None and shows(before, after, part.cells)
     if after and ((run.is_typing(span) and not returns) or _is_waiting(new, difference)):
+        return None
+    if after and is_preloader(run, screen, part, span):
         return None
     stays = after is None or not is_same_page(new, after, ignoring=_disturbed(difference))
     if isinstance(part, Move):

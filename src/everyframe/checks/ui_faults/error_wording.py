@@ -204,6 +204,10 @@ def error_wording(line: str) -> Wording | None:
     return _key_wording(line)
 
 
+def reads_as_error(line: str) -> bool:
+    return error_wording(line) is not None
+
+
 def _explains(line: str) -> bool:
     """Whether it is prose that supposes something, or that begins in the middle of a sentence."""
     return is_prose(line) and (line[0].islower() or bool(_SUPPOSING.search(line)))
