@@ -6,7 +6,9 @@ scroll or a film, only some screens keep their pixels.
 
 from __future__ import annotations
 
+import math
 from bisect import bisect_right
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -24,13 +26,15 @@ from everyframe.core import (
 from everyframe.core.arrays import ImageArray, IntArray, Mask, cv2, np
 from everyframe.measures.base import Measure, Meter
 from everyframe.measures.cache import StoredArray
-from everyframe.measures.signals import KeyframeNoise, SettleTracker
+from everyframe.measures.signals import KeyframeNoise, SettleTracker, halve
 
 if TYPE_CHECKING:
     from everyframe.media import Frame, Planes
 
 # In pixels. A block holds its luma, and under that its two chroma planes side by side.
 _BLOCK = 32
+# The luma of a block, and under it its two chroma planes side by side.
+_BLOCK_SHAPE = _BLOCK * 3 // 2, _BLOCK
 # A block is stored again once a pixel in it has moved by more levels than this.
 _SAME_BLOCK_LEVEL = 5
 # A brief screen pays for its pixels from a budget, in whole frames, unless it follows a longer one, as a flash does.
@@ -76,6 +80,22 @@ class ScreensResult(Model):
         chroma = slice((self.height + 1) // 2), slice((self.width + 1) // 2)
         return Planes(y[: self.height, : self.width], u[chroma], v[chroma])
 
+    def cell_means(self, side: int) -> Callable[[int], ImageArray]:
+        """Gives a screen's mean Y, U and V in squares of that side. Each block is reduced once for all the screens."""
+        across, stacked = _BLOCK // side, self.blocks.reshape(-1, _BLOCK)
+        while stacked.shape[1] > 2 * across:
+            stacked = halve(stacked)
+        luma, chroma = np.split(stacked.reshape(-1, 3 * across, 2 * across), [2 * across], axis=1)
+        luma = halve(luma.reshape(-1, 2 * across)).reshape(-1, across, across)
+        reduced = np.stack([luma, *np.split(chroma, 2, axis=2)], axis=3)
+
+        def of(screen: int) -> ImageArray:
+            blocks = reduced[self.block_numbers[self.block_rows[screen]]]
+            means: ImageArray = blocks.swapaxes(1, 2).reshape(len(blocks) * across, -1, 3)
+            return means[: -(-self.height // side), : -(-self.width // side)]
+
+        return of
+
 
 @dataclass(frozen=True)
 class Screens(Measure[ScreensResult]):
@@ -108,7 +128,7 @@ class _ScreenMeter(Meter[ScreensResult]):
         self._block_rows: list[int | None] = []
         self._block_numbers: list[IntArray] = []
         self._blocks = bytearray()
-        self._stored = np.zeros((*self._grid, _BLOCK * 3 // 2, _BLOCK), np.uint8)
+        self._stored: list[ImageArray] = []
         self._budget, self._follows_brief = float(_BUDGET_FRAMES), False
         self._full_from_s: float | None = None
 
@@ -137,7 +157,7 @@ class _ScreenMeter(Meter[ScreensResult]):
             changed=np.array(self._changed),
             block_rows=self._block_rows,
             block_numbers=np.array(self._block_numbers),
-            blocks=np.frombuffer(self._blocks, np.uint8).reshape(-1, *self._stored.shape[2:]),
+            blocks=np.frombuffer(self._blocks, np.uint8).reshape(-1, *_BLOCK_SHAPE),
             full_from_s=self._full_from_s,
         )
 
@@ -159,25 +179,34 @@ class _ScreenMeter(Meter[ScreensResult]):
 
     def _store(self, planes: Planes) -> float:
         """Keeps the blocks that differ from the last ones kept, and returns their fraction of the frame."""
-        blocks = self._cut_blocks(planes)
+        (rows, columns), half = self._grid, _BLOCK // 2
+        now = [
+            cv2.copyMakeBorder(
+                plane, 0, rows * side - len(plane), 0, columns * side - plane.shape[1], cv2.BORDER_REPLICATE
+            )
+            for plane, side in zip(planes, (_BLOCK, half, half), strict=True)
+        ]
         if self._block_numbers:
-            flat = blocks.reshape(-1, blocks[0, 0].size)
-            differences = cv2.absdiff(flat, self._stored.reshape(flat.shape)).max(axis=1)
-            is_new, numbers = differences.reshape(self._grid) > _SAME_BLOCK_LEVEL, self._block_numbers[-1].copy()
+            peaks = [self._block_peaks(cv2.absdiff(*pair)) for pair in zip(now, self._stored, strict=True)]
+            is_new, numbers = np.maximum.reduce(peaks) > _SAME_BLOCK_LEVEL, self._block_numbers[-1].copy()
         else:
-            is_new, numbers = np.ones(self._grid, bool), np.zeros(self._grid, np.int32)
-        self._stored[is_new] = new = blocks[is_new]
-        numbers[is_new] = len(self._blocks) // blocks[0, 0].size + np.arange(len(new))
-        self._blocks += new.tobytes()
+            self._stored, is_new, numbers = now, np.ones(self._grid, bool), np.zeros(self._grid, np.int32)
+        y, u, v = parts = [self._as_blocks(plane)[is_new] for plane in now]
+        for stored, part in zip(self._stored, parts, strict=True):
+            self._as_blocks(stored)[is_new] = part
+        numbers[is_new] = len(self._blocks) // math.prod(_BLOCK_SHAPE) + np.arange(len(y))
+        self._blocks += np.concatenate([y, np.concatenate([u, v], axis=2)], axis=1).tobytes()
         self._block_rows.append(len(self._block_numbers))
         self._block_numbers.append(numbers)
         return float(is_new.mean())
 
-    def _cut_blocks(self, planes: Planes) -> ImageArray:
-        (rows, columns), blocks, half = self._grid, np.empty_like(self._stored), _BLOCK // 2
-        parts = blocks[:, :, :_BLOCK], blocks[:, :, _BLOCK:, :half], blocks[:, :, _BLOCK:, half:]
-        for plane, part, side in zip(planes, parts, (_BLOCK, half, half), strict=True):
-            below, beside = rows * side - plane.shape[0], columns * side - plane.shape[1]
-            padded = cv2.copyMakeBorder(plane, 0, below, 0, beside, cv2.BORDER_REPLICATE)
-            part[:] = padded.reshape(rows, side, columns, side).swapaxes(1, 2)
-        return blocks
+    def _as_blocks(self, plane: ImageArray) -> ImageArray:
+        """A view of it by row and column of the grid."""
+        (rows, columns), side = self._grid, len(plane) // self._grid[0]
+        return plane.reshape(rows, side, columns, side).swapaxes(1, 2)
+
+    def _block_peaks(self, plane: ImageArray) -> ImageArray:
+        # Down the columns first, which is several times quicker than block by block.
+        rows, columns = self._grid
+        peaks: ImageArray = plane.reshape(rows, -1, plane.shape[1]).max(axis=1).reshape(rows, columns, -1).max(axis=2)
+        return peaks

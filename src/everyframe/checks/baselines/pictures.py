@@ -70,6 +70,8 @@ class Picture:
     lines: list[Line]
     ignored: Sequence[Box] = ()
     """Where it was masked."""
+    load_means: Callable[[], ImageArray] | None = None
+    """A quicker way to `means` than through its pixels."""
 
     @classmethod
     def of(cls, planes: Planes, lines: list[Line], ignored: Sequence[Box] = ()) -> "Picture":
@@ -87,6 +89,8 @@ class Picture:
     @cached_property
     def means(self) -> ImageArray:
         """The mean Y, U and V of each cell."""
+        if self.load_means:
+            return self.load_means()
         y, u, v = self.planes
         return cv2.merge([_cell_means(y, CELL), _cell_means(u, CELL // 2), _cell_means(v, CELL // 2)])
 

@@ -52,9 +52,15 @@ class Run:
         """The regions and the activity's masks are left out. What the blackout covers is also painted over."""
         self.screens, self.text, self.bounds, self.end_s = screens, text, screens.bounds, screens.spans[-1].end_s
         self._regions, self._activity, self._blackout = regions, activity or Activity(), blackout
-        load = lru_cache(_LOADED_PICTURES)(self._load)
+        load, means = lru_cache(_LOADED_PICTURES)(self._load), screens.cell_means(CELL)
         self.pictures = {
-            screen: Picture(self.bounds, partial(load, screen), lines_at(text, time_s), self._ignored_in(screen))
+            screen: Picture(
+                self.bounds,
+                partial(load, screen),
+                lines_at(text, time_s),
+                self._ignored_in(screen),
+                None if blackout else partial(means, screen),
+            )
             for screen in screens.kept()
             for time_s in [screens.shown_s[screen]]
         }

@@ -1,7 +1,5 @@
 """Finds lines of text that are printed over each other or cut off, without reading them."""
 
-from collections.abc import Iterator
-
 import cv2
 import numpy as np
 
@@ -9,7 +7,7 @@ from everyframe.core import Box
 from everyframe.core.arrays import FloatArray, ImageArray
 from everyframe.measures.ui_events.lettering_network import Lettering, LetteringNetwork, strip_area, to_ink
 from everyframe.measures.ui_events.results import MarkKind
-from everyframe.measures.ui_events.text_lines import MARGIN, find_lines
+from everyframe.measures.ui_events.text_lines import MARGIN
 
 # All empirical. Each damage must have this mean probability over this many answers, of which two span a letter.
 _OVERPRINTED, _CUT_ALONG, _CUT_ACROSS = (0.95, 6), (0.95, 8), (0.95, 1)
@@ -23,16 +21,13 @@ _STRIKE_LENGTH, _STRIKE_INK = 5, 0.4
 _PADDING = 4
 
 
-def find_damaged_lines(network: LetteringNetwork, luma: ImageArray, area: Box) -> Iterator[tuple[MarkKind, Box]]:
-    for line in find_lines(luma[area.slices]):
-        line = line.moved(area.x, area.y)
-        answers = network.examine(luma, line)
-        if _holds(answers[Lettering.OVERPRINTED], *_OVERPRINTED) and not _is_struck_through(luma, line):
-            yield "tangled_line", line
-        elif _is_cut_along(answers[Lettering.CUT_ALONG], luma, line, network):
-            yield "cut_line", line
-        elif _is_cut_across(answers[Lettering.CUT_ACROSS], luma, line):
-            yield "cut_end", line
+def find_damage(network: LetteringNetwork, luma: ImageArray, line: Box) -> MarkKind | None:
+    answers = network.examine(luma, line)
+    if _holds(answers[Lettering.OVERPRINTED], *_OVERPRINTED) and not _is_struck_through(luma, line):
+        return "tangled_line"
+    if _is_cut_along(answers[Lettering.CUT_ALONG], luma, line, network):
+        return "cut_line"
+    return "cut_end" if _is_cut_across(answers[Lettering.CUT_ACROSS], luma, line) else None
 
 
 def _holds(probabilities: FloatArray, least: float, length: int) -> bool:

@@ -1,15 +1,17 @@
 """Examines each part of the screen once it holds still, and follows what it finds there until that part changes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
+import cv2
 import numpy as np
 
 from everyframe.core import SAME_MOMENT_S, Box, Span
 from everyframe.measures.ui_events.broken_images import find_broken_images
-from everyframe.measures.ui_events.lettering import find_damaged_lines
+from everyframe.measures.ui_events.lettering import find_damage
 from everyframe.measures.ui_events.lettering_network import LetteringNetwork
-from everyframe.measures.ui_events.look import Look, bounds, scaled
+from everyframe.measures.ui_events.look import Look, component_boxes, scaled
 from everyframe.measures.ui_events.results import Mark, MarkKind
+from everyframe.measures.ui_events.text_lines import find_lines
 
 # By then a codec has sharpened the picture, and what was on its way somewhere has arrived.
 _STILL_S = 0.4
@@ -35,8 +37,14 @@ class MarkWatcher:
             return
         self._examined_s, grid = until_s, look.step.grid
         self._is_new &= ~due
-        area = grid.to_pixels(bounds(due).grown(due.shape[1], _REACH)).intersection(look.page)
-        for kind, box in _find_marks(self._network, look, area):
+
+        def is_due(box: Box) -> bool:
+            return bool(due[grid.to_cells(box).grown(1, 1).intersection(whole).slices].any())
+
+        whole = Box(0, 0, *due.shape[::-1])
+        rows = cv2.dilate(due.view(np.uint8).max(axis=1)[:, None], np.ones((2 * _REACH + 1, 1), np.uint8))
+        bands = [grid.to_pixels(band._replace(width=whole.width)) for band in component_boxes(rows)]
+        for kind, box in (mark for band in bands for mark in _find_marks(self._network, look, band, is_due)):
             cells = grid.to_cells(box)
             is_known = any(kind == other and box.overlaps(place) for other, _, place, _ in self._showing)
             if is_still[cells.slices].all() and not is_known:
@@ -58,11 +66,17 @@ class MarkWatcher:
         return sorted([*self._marks, *last], key=lambda mark: (mark.span, mark.box))
 
 
-def _find_marks(network: LetteringNetwork, look: Look, area: Box) -> Iterator[tuple[MarkKind, Box]]:
-    area = scaled(area, 1 / look.detail_scale)
+def _find_marks(
+    network: LetteringNetwork, look: Look, area: Box, is_due: Callable[[Box], bool]
+) -> Iterator[tuple[MarkKind, Box]]:
+    area = scaled(area.intersection(look.page), 1 / look.detail_scale)
     if min(area.width, area.height) < 8:
         return
     for box in find_broken_images(look.detail, area):
         yield "broken_image", scaled(box, look.detail_scale)
-    for kind, box in find_damaged_lines(network, look.detail.y, area):
-        yield kind, scaled(box, look.detail_scale)
+    for line in find_lines(look.detail.y[area.slices]):
+        line = line.moved(area.x, area.y)
+        box = scaled(line, look.detail_scale)
+        # A line that has not changed was examined when it came.
+        if is_due(box) and (kind := find_damage(network, look.detail.y, line)):
+            yield kind, box

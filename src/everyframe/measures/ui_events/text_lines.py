@@ -66,6 +66,8 @@ def _without_sides(strokes: Mask) -> Mask:
     tall = _morph(strokes, cv2.MORPH_OPEN, 1, _SIDE_HEIGHT)
     near_letters = _morph(cv2.subtract(strokes, tall), cv2.MORPH_DILATE, 2 * _WORD_GAP + 1, 1)
     overtopping = _morph(cv2.subtract(tall, near_letters), cv2.MORPH_ERODE, 1, _OVERTOP)
+    if not cv2.countNonZero(overtopping):
+        return strokes
     return cv2.subtract(strokes, cv2.bitwise_and(tall, _morph(overtopping, cv2.MORPH_DILATE, 1, 4 * _SIDE_HEIGHT + 1)))
 
 

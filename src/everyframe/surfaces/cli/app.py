@@ -20,6 +20,8 @@ def main(*first_words: str) -> NoReturn:
     interrupts.install()
     # With standard error closed, `print` would send errors to standard output.
     sys.stderr = sys.stderr or open(os.devnull, "w", encoding="utf-8")  # noqa: SIM115, PTH123
+    # A meter's thread gives up the interpreter in every call to OpenCV, and would wait 5 ms to get it back.
+    sys.setswitchinterval(0.0005)
     # Start-up makes many objects and no garbage. Searching them is a fifth of the time of a cached answer.
     gc.disable()
     code = run([*first_words, *sys.argv[1:]])
