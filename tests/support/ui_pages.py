@@ -6,8 +6,10 @@ from itertools import accumulate
 
 import numpy as np
 from PIL import Image
+from playwright.sync_api import Error
 
 from support.media import write_video
+from support.service import until
 
 SIZE = 640, 400
 STYLE = """
@@ -36,9 +38,18 @@ def shop(main=ORDERS, style="", *, styled=True):
     return f"<!doctype html>{sheet}<header>Lantern Stores</header><nav>{links}</nav><main>{main}</main>"
 
 
+def _can_be_photographed(page):
+    try:
+        return page.screenshot()
+    except Error:
+        return False
+
+
 def camera(browser, size=SIZE, scale=1):
     """A function from HTML to its picture. `at_s` holds its CSS animations at that time."""
     page = browser.new_page(viewport={"width": size[0], "height": size[1]}, device_scale_factor=scale)
+    # A new page cannot be photographed until it has painted, which on a busy machine takes a moment.
+    until(lambda: _can_be_photographed(page), "the first paint")
 
     @cache
     def picture(html, at_s=0):
