@@ -61,6 +61,7 @@ def test_builtins_find(kind, before, match):
     "line",
     [
         "Password: ••••••••",
+        "Password: ***大***大",
         "Password: required",
         "Forgot your password?",
         "--password TEXT",

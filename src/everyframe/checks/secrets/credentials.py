@@ -73,7 +73,8 @@ _PUBLIC_NAME = re.compile(
 _KEY_VALUE = re.compile(r"(?:base64:)?(?=[\w+/=-]*\d)(?=[\d_+/=-]*[a-z])[\w+/=-]*[a-z0-9]{16}", re.IGNORECASE)
 _WORDS_AND_A_NUMBER = re.compile(r"\D*\d+\D*")
 _MORE_WORDS = re.compile(r"(?: [^\s:=]+(?=\s|$))*")
-_MASK_CHARACTERS = "*•●·.\"'`,;"
+# The recogniser may take an asterisk for a star, or for a Chinese character of that shape.
+_MASK_CHARACTERS = "*•●·★☆大木水米\uff0a.\"'`,;"
 # What stands where a value would: a variable, a template, a call, a look-up, a path, or a mask.
 _PLACEHOLDER = re.compile(
     r"\$[{(]|\$[A-Z_]+\W*$|\{\{|%[(s]|[<{\[][a-z _.-]+[>}\]]|x{4,}\W*$|y[o0]ur[_ -]"
