@@ -52,14 +52,16 @@ class Run:
         """The regions and the activity's masks are left out. What the blackout covers is also painted over."""
         self.screens, self.text, self.bounds, self.end_s = screens, text, screens.bounds, screens.spans[-1].end_s
         self._regions, self._activity, self._blackout = regions, activity or Activity(), blackout
-        load, means = lru_cache(_LOADED_PICTURES)(self._load), screens.cell_means(CELL)
+        load = lru_cache(_LOADED_PICTURES)(self._load)
+        # Painting over changes the means, which must then come from the pixels.
+        means = None if blackout else screens.cell_means(CELL)
         self.pictures = {
             screen: Picture(
                 self.bounds,
                 partial(load, screen),
                 lines_at(text, time_s),
                 self._ignored_in(screen),
-                None if blackout else partial(means, screen),
+                partial(means, screen) if means else None,
             )
             for screen in screens.kept()
             for time_s in [screens.shown_s[screen]]

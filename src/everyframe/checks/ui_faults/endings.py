@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from everyframe.checks.ui_faults.evidence import Evidence
 from everyframe.checks.ui_faults.faults import UiFault, quotable
-from everyframe.core import SAME_MOMENT_S, Span, format_seconds
+from everyframe.core import Span, format_seconds
 
 # All empirical. Playwright holds the last frame for a second, so a test that ends as something starts shows that much.
 _SPINNING_S, _WAITING_S = 2.5, 3.0
@@ -20,7 +20,7 @@ def find_stuck_spinners(run: Evidence) -> Iterator[UiFault]:
     for spinner in spinners:
         message = f"The run ends on a spinner that has turned {_since(spinner.span)}. What it waits for never came."
         yield UiFault.severe("stuck_spinner", spinner.span, spinner.box, message)
-    for line in () if spinners else run.text.lines_at(run.end_s - 100 * SAME_MOMENT_S):
+    for line in () if spinners else run.text.lines_before(run.end_s):
         if line.track.span.duration_s >= _WAITING_S and _WAITING.fullmatch(line.text):
             text = quotable(line.text)
             message = f'The run ends on "{text}", shown {_since(line.track.span)}. What it waits for never came.'

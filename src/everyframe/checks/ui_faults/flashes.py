@@ -7,7 +7,7 @@ from everyframe.checks.ui_faults.error_wording import is_code
 from everyframe.checks.ui_faults.evidence import Evidence
 from everyframe.checks.ui_faults.faults import UiFault, format_period
 from everyframe.checks.ui_faults.screen_text import Line, pair_lines
-from everyframe.core import SAME_MOMENT_S, Span
+from everyframe.core import Span
 from everyframe.measures import LightSpell, PlainPage
 from everyframe.measures.signals import SETTLED_S
 
@@ -54,8 +54,8 @@ def find_light_flashes(run: Evidence) -> Iterator[UiFault]:
 def _shows_same_words(run: Evidence, spell: LightSpell) -> Span | None:
     """When the light part had the words of the dark page that followed. A theme may also lay them out otherwise."""
     light, dark = (
-        [line for line in run.text.lines_at(time_s) if spell.box.contains(line.box)]
-        for time_s in (spell.span.end_s - 100 * SAME_MOMENT_S, spell.span.end_s + SETTLED_S / 2)
+        [line for line in lines if spell.box.contains(line.box)]
+        for lines in (run.text.lines_before(spell.span.end_s), run.text.lines_at(spell.span.end_s + SETTLED_S / 2))
     )
     shared = pair_lines(light, dark)
     if len(shared) < max(_MIN_SHARED_WORDS, _SAME_PAGE_FRACTION * max(len(light), len(dark))):
@@ -70,7 +70,7 @@ def find_unstyled_flashes(run: Evidence) -> Iterator[UiFault]:
         span = Span(began_s.get(page.span.start_s, page.span.start_s), page.span.end_s)
         if page.has_plain_links:
             began_s[span.end_s] = span.start_s
-        plain, styled = run.text.lines_at(page.span.end_s - 100 * SAME_MOMENT_S), run.text.lines_at(page.next_s)
+        plain, styled = run.text.lines_before(page.span.end_s), run.text.lines_at(page.next_s)
         # A designer may choose that blue too, so the next page is plain only if it is laid out so.
         if not styled or (page.next_has_plain_links and _is_stacked(styled, page)):
             continue

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from everyframe.core import Box
+from everyframe.core import SAME_MOMENT_S, Box
 from everyframe.measures.ocr import TextIndex, TextTrack
 
 # Tracks are filed under each period of this length that they touch, so that a question costs the same in a long video.
@@ -46,6 +46,10 @@ class ScreenText:
     def lines_at(self, time_s: float) -> list[Line]:
         tracks = self._by_bucket.get(int(time_s // _BUCKET_S), ())
         return [Line(track.text, track.box_at(time_s), track) for track in tracks if track.span.contains(time_s)]
+
+    def lines_before(self, time_s: float) -> list[Line]:
+        """Those of the last moment of something that ends then."""
+        return self.lines_at(time_s - 100 * SAME_MOMENT_S)
 
     def first_seen_s(self, text: str) -> float:
         return self._first_seen_s[text]

@@ -33,7 +33,7 @@ class LabelledShift:
     jobs: int
 
 
-class _Group:
+class _JobGroup:
     """Some of the jobs, split at the baseline's end. If the baseline has too few of them, those that follow fill it."""
 
     def __init__(self, values: FloatArray, baseline: slice, jobs: Mask) -> None:
@@ -78,11 +78,11 @@ def find_labelled_shifts(
 
     # A long series has many shifts but few groups, so each group is picked out once.
     @cache
-    def group(having: str | None, lacking: frozenset[str] = frozenset()) -> _Group:
+    def group(having: str | None, lacking: frozenset[str] = frozenset()) -> _JobGroup:
         jobs = everyone if having is None else labels[having]
         for label in lacking:
             jobs = jobs & ~labels[label]
-        return _Group(values, baseline, jobs)
+        return _JobGroup(values, baseline, jobs)
 
     candidates = [(label, each) for label in labels for each in group(label).shifts(label, min_change, signs)]
     found: list[LabelledShift] = []
@@ -96,7 +96,7 @@ def find_labelled_shifts(
     return sorted([*found, *group(None, named).shifts(None, min_change, signs)], key=lambda each: each.shift.detected)
 
 
-def _is_own_shift(shift: Shift, jobs: _Group, others: _Group) -> bool:
+def _is_own_shift(shift: Shift, jobs: _JobGroup, others: _JobGroup) -> bool:
     """Whether those jobs moved clearly further from their baseline than the others did."""
     ours, theirs = jobs.change_during(shift), others.change_during(shift)
     if ours is None or theirs is None:
