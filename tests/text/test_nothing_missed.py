@@ -8,8 +8,11 @@ from support.text_scenes import LOG_PITCH, log_lines, log_sheet, unindexed_lines
 
 import everyframe
 from everyframe.measures.ocr.index import Text
-from everyframe.measures.ocr.indexer import region_proposal
+from everyframe.measures.ocr.indexer.budget import Budget
+from everyframe.measures.ocr.indexer.frame_views import to_half
+from everyframe.measures.ocr.indexer.lettering import find_lettering
 from everyframe.measures.scanner import scan
+from everyframe.media import image_bounds
 
 SIZE = 384, 224
 WORDS = ["Welcome", "summer", "orders", "Friday", "parcel", "market", "voucher", "garden", "travel", "refund"]
@@ -78,6 +81,36 @@ def test_a_caption_that_fades_in_over_footage_is_dated_from_its_fade():
     assert stop == 40
 
 
+def with_watermark(image, text, at, opacity):
+    return cv2.addWeighted(with_text(image, text, at, 22, (255, 255, 255)), opacity, image, 1 - opacity, 0)
+
+
+@pytest.mark.parametrize(("opacity", "step"), [(0.2, (0, 0)), (0.3, (0, -1)), (0.3, (5, 2))])
+def test_faint_text_over_footage_is_found_and_dated_whether_it_moves_or_not(opacity, step):
+    footage = [cv2.GaussianBlur(image, (0, 0), 3) for image in panning(36, size=SIZE, speed=4)]
+    images = [
+        with_watermark(image, "Payment failed", (40 + step[0] * at, 100 + step[1] * at), opacity)
+        if 22 <= at < 29
+        else image
+        for at, image in enumerate(footage)
+    ]
+    assert frames_with(write_video("run.mp4", images), "Payment failed") == [(22, 29)]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_lettering_is_sought_up_to_the_edges_of_a_frame_of_any_size(seed):
+    rng = np.random.default_rng(seed)
+    sheet = log_sheet(log_lines(rng, 8), 300)[..., 0]
+    boxes = 0
+    for x, y, width, height in rng.integers(1, 140, (60, 4)):
+        luma = sheet[y : y + height, x : x + width].copy()
+        for box, *_ in find_lettering(luma):
+            assert box.area
+            assert to_half(image_bounds(luma)).contains(box)
+            boxes += 1
+    assert boxes > 30
+
+
 def test_a_log_with_ghosts_is_read_once_and_each_line_is_one_interval():
     lines = log_lines(np.random.default_rng(0), 32)
     sheet = log_sheet(lines, SIZE[0])
@@ -95,6 +128,13 @@ def test_a_digit_that_changes_in_a_scrolling_line_is_seen():
     assert frames_with(video, "attempt 781") == [(8, 16)]
 
 
+def test_moving_lettering_that_no_budget_pays_for_is_a_blind_spot(monkeypatch):
+    images = [cv2.GaussianBlur(image, (0, 0), 3) // 2 for image in panning(8, size=SIZE, speed=4)]
+    images[:5] = [with_watermark(images[at], "Payment failed", (40, 100 + at), 0.2) for at in range(5)]
+    monkeypatch.setattr(Budget, "is_spent", True)
+    assert everyframe.when(write_video("run.mp4", images), "Payment failed").outcome == "inconclusive"
+
+
 def test_words_that_no_budget_pays_for_are_a_blind_spot(monkeypatch):
     images = [
         with_caption(image, "Payment failed") if index == 15 else image
@@ -102,7 +142,7 @@ def test_words_that_no_budget_pays_for_are_a_blind_spot(monkeypatch):
     ]
     video = write_video("run.mp4", images)
     assert everyframe.when(video, "Order confirmed", cache=False).outcome == "fail"
-    monkeypatch.setattr(region_proposal._Budget, "is_spent", True)
+    monkeypatch.setattr(Budget, "is_spent", True)
     result = everyframe.when(video, "Payment failed", cache=False)
     assert result.outcome == "inconclusive"
     assert "from 0.6 s to 0.64 s the region" in result.error

@@ -18,6 +18,8 @@ from everyframe.measures.signals import Noise
 
 # Grey levels. A smaller difference is below every noise profile, and needs no closer look.
 _TOUCHED_LEVEL = 6
+# Text that is not faint differs by more than this, and codec noise seldom does.
+_PLAIN_LEVEL = 24
 
 # The motion mask has cells of this many half-size pixels a side. All its values are empirical.
 _CELL = 8
@@ -41,6 +43,7 @@ class ChangeDetector:
         # Noise would differ from the examined pixels for ever, so a touch is measured from the last noise test.
         self._tested_planes = [np.zeros_like(plane) for plane in first.half_planes]
         self._touched: Mask = np.zeros_like(first.half_planes[LUMA])
+        self._difference: ImageArray = self._touched
         self._touched_bounds = Box(0, 0, 0, 0)
         self._postponed: Mask = self._touched
 
@@ -49,7 +52,8 @@ class ChangeDetector:
         self._touched_bounds = Box(0, 0, 0, 0)
         pairs = zip(frame.half_planes, self._tested_planes, strict=True)
         if any(cv2.norm(now, then, cv2.NORM_INF) > _TOUCHED_LEVEL for now, then in pairs):
-            self._touched = mask_above(max_difference(frame.half_planes, self._tested_planes), _TOUCHED_LEVEL)
+            self._difference = max_difference(frame.half_planes, self._tested_planes)
+            self._touched = mask_above(self._difference, _TOUCHED_LEVEL)
             self._touched_bounds = to_full(Box(*cv2.boundingRect(self._touched)))
 
     @property
@@ -61,6 +65,9 @@ class ChangeDetector:
         if not self.is_frame_touched or not box.overlaps(self._touched_bounds):
             return False
         return bool(cv2.countNonZero(self._touched[to_half(box).slices]))
+
+    def has_plain_change_outside(self, mask: Mask) -> bool:
+        return self.is_frame_touched and cv2.norm(cv2.subtract(self._difference, mask), cv2.NORM_INF) > _PLAIN_LEVEL
 
     def take_changes(self) -> Mask:
         """The pixels that have changed, and those that were postponed."""

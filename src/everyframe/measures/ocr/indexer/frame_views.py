@@ -10,10 +10,13 @@ import numpy as np
 
 from everyframe.core import Box
 from everyframe.core.arrays import ImageArray, Mask
+from everyframe.measures.ocr.indexer.lettering import Lettering, find_lettering
 from everyframe.measures.signals import RINGING_WINDOW, Noise, NoiseProfile, halve, halved_luma, local_range, subsample
 from everyframe.media import Frame
 
 LUMA = 0
+SAMPLE_INTERVAL_S = 0.09
+"""The least time between sampled frames, which makes them every third at 25 or 30 a second."""
 # Half-size pixels: a stroke is narrower than this square, which covers bold text of about 100 px.
 _STROKE_KERNEL = np.ones((9, 9), np.uint8)
 # Grey levels by which a stroke stands out from both of its sides. Empirical.
@@ -25,8 +28,10 @@ _MaskFinder = Callable[[list[ImageArray]], Mask]
 
 
 class FrameViews:
-    def __init__(self, frame: Frame, *, has_keyframe_noise: bool) -> None:
+    def __init__(self, frame: Frame, *, has_keyframe_noise: bool, is_sampled: bool = False) -> None:
         self.has_keyframe_noise = has_keyframe_noise
+        self.is_sampled = is_sampled
+        """Whether it is one of the frames in which footage is searched in full."""
         self.index = frame.index
         self.time_s = frame.time_s
         self.bounds = Box(0, 0, frame.width, frame.height)
@@ -36,6 +41,7 @@ class FrameViews:
         self._full_planes = {LUMA: frame.luma}
         self._masks: dict[_MaskFinder, Mask] = {}
         self._needed_whole: set[_MaskFinder] = set()
+        self._lettering: list[Lettering] | None = None
 
     def plane(self, number: int) -> ImageArray:
         """Luma (0) or a chroma plane (1 or 2), at full size."""
@@ -52,10 +58,18 @@ class FrameViews:
         """The edges in a half-size area of any plane."""
         return self._find(_find_edges, area)
 
+    def lettering(self) -> list[Lettering]:
+        """What is shaped like a line of text, with half-size boxes."""
+        if self._lettering is None:
+            self._lettering = find_lettering(self.plane(LUMA))
+        return self._lettering
+
     def prepare_like(self, other: "FrameViews") -> None:
         """Makes the masks that were needed for the whole of another frame. When they are made changes no result."""
         for find in other._needed_whole.copy():
             self._masks[find] = find(self.half_planes)
+        if self.is_sampled and _find_strokes in self._masks:
+            self.lettering()
 
     def _find(self, find: _MaskFinder, area: Box) -> Mask:
         """A mask of the area, which is shared. If that is most of the frame, the whole mask is made and kept."""

@@ -1,9 +1,11 @@
 """The lines that are on screen: when each starts, moves and ends, and which of its crops is read."""
 
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from functools import reduce
+from itertools import takewhile
 from statistics import median
 from typing import NamedTuple
 
@@ -21,6 +23,7 @@ from everyframe.measures.ocr.indexer.tracker import (
     LineTracker,
     Scroll,
     TrackedLine,
+    follow_back,
     follow_past_edge,
 )
 
@@ -87,7 +90,7 @@ class KnownLines:
             (kept if is_kept else sought).append(line)
         return self._move_or_end(sought, kept) if sought else LineChanges([], [], [], [])
 
-    def add(self, bounds: LineBounds) -> None:
+    def add(self, bounds: LineBounds, *, is_in_footage: bool = False) -> None:
         """Adds a detected line, unless it is part of a known one. If it extends known lines, it replaces them."""
         frame, box = self._frame, bounds.tight
         same_row = [line for line in self._lines if _are_in_one_row(line.box, box)]
@@ -106,10 +109,9 @@ class KnownLines:
             line = TrackedLine(self._cache.add(frame, bounds), bounds.tight, frame.time_s, unread_since_s=frame.time_s)
         line.is_cut = _is_at_edge(line.box, frame)
         self._lines.append(line)
-        first = frame.index if same_row else self._find_first_frame(line)
-        if first == frame.index and not same_row:
-            line.places += reversed(self._follow_past_edge(line, -1, list(reversed(self._history))))
-        line.places.append((first, line.box))
+        line.places.append((frame.index, line.box))
+        if not same_row and line.entry.plane == LUMA:
+            self._date_back(line, is_in_footage=is_in_footage)
 
     def restart_if_remaining(self, ended: TrackedLine) -> None:
         """Starts a line again in its old box if most of it remains, since the detector can miss it over footage."""
@@ -266,33 +268,50 @@ class KnownLines:
             line.box, line.running_mean, line.unread_since_s = bounds.tight, None, frame.time_s
             line.places[-1] = frame.index, line.box
 
-    def _find_first_frame(self, line: TrackedLine) -> int:
-        """Walks back through the history for as long as a new line was there, and no other line was."""
-        first, earliest = self._frame.index, self._history[0][0] if self._history else 0
-        if line.entry.plane != LUMA:
-            return first
+    def _date_back(self, line: TrackedLine, *, is_in_footage: bool) -> None:
+        """Gives a new line its places in the history. Where the pixels leave a doubt, as over footage, it is read."""
+        earliest = self._find_earliest_start(line)
+        lumas: list[tuple[int, ImageArray]] = []
+        for index, luma in reversed(self._history):
+            if (lumas[-1][0] if lumas else self._frame.index) > earliest:
+                lumas.append((max(index, earliest), luma))
+        sure = list(
+            takewhile(lambda each: line.template.match(each[1][line.box.slices]) is not LineMatch.DIFFERENT, lumas)
+        )
+        places, doubted = [line.box] * len(sure), [luma for _, luma in lumas[len(sure) :]]
+        # In a pane that scrolls, what stood here was the line before, however like this one it looks.
+        if not any(other.is_scrolling and not is_in_footage for other in self._lines):
+            likely = follow_back(line, doubted, may_have_moved=is_in_footage)
+            places += likely[: self._count_same_readings(line, list(zip(doubted, likely, strict=False)))]
+        for (index, _), place in zip(lumas, places, strict=False):
+            line.places[: place == line.places[0][1]] = [(index, place)]
+        if not places:
+            line.places[:0] = reversed(self._follow_past_edge(line, -1, list(reversed(self._history))))
+
+    def _find_earliest_start(self, line: TrackedLine) -> int:
+        """The first frame of the history after which no other line was in a new line's place."""
+        earliest = self._history[0][0] if self._history else 0
         for ended in reversed(self._ended):
             if ended.stop <= earliest:
                 break
             if _are_in_one_row(ended.places[-1][1], line.box):
                 earliest = ended.stop
-        for index, luma in reversed(self._history):
-            if first <= earliest or not self._is_shown_in(luma, line):
-                break
-            first = max(index, earliest)
-        return first
+        return earliest
 
-    def _is_shown_in(self, luma: ImageArray, line: TrackedLine) -> bool:
-        """Whether an earlier frame shows the line. If its pixels leave a doubt, as over footage, both are read."""
-        pixels = luma[line.box.slices]
-        if line.template.match(pixels) is not LineMatch.DIFFERENT:
-            return True
-        # In a pane that scrolls, what stood here was the line before, however like this one it looks.
-        is_in_pane = any(other.is_scrolling for other in self._lines)
-        if is_in_pane or not line.template.has_most_strokes(pixels) or not self.is_legible(line):
-            return False
-        earlier = self._cache.read_crop(luma[line.entry.loose_box_at(line.box, self._frame).slices])
-        return earlier.is_legible and earlier.text == self._cache.read(line.entry).result().text
+    def _count_same_readings(self, line: TrackedLine, sightings: list[tuple[ImageArray, Box]]) -> int:
+        """In how many of these earlier planes and places, latest first, the line reads as it does now: a bisection."""
+
+        def reads_otherwise(sighting: tuple[ImageArray, Box]) -> bool:
+            luma, place = sighting
+            earlier = self._cache.read_crop(luma[line.entry.loose_box_at(place, self._frame).slices])
+            return not earlier.is_legible or earlier.text != self._cache.read(line.entry).result().text
+
+        if not sightings or not self.is_legible(line):
+            return 0
+        # The earliest is the likeliest answer.
+        if not reads_otherwise(sightings[-1]):
+            return len(sightings)
+        return bisect_left(sightings, True, hi=len(sightings) - 1, key=reads_otherwise)
 
     def _end_lines(self, lines: list[TrackedLine], stop: int) -> None:
         for line in lines:

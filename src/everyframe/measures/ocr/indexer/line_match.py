@@ -13,6 +13,7 @@ import numpy as np
 from everyframe.core import Box
 from everyframe.core.arrays import FloatArray, ImageArray
 from everyframe.measures.signals import RINGING_WINDOW, Noise, local_range
+from everyframe.media import image_bounds
 
 # All thresholds here are empirical.
 MIN_LINE_CONTRAST = 20
@@ -25,6 +26,8 @@ _RINGING_FRACTION = 0.12
 _MIN_GAIN = 1.15
 # The least normalised correlation of a line with a faded or smudged copy of itself.
 _MIN_CORRELATION = 0.8
+# That of its upright edges with its own over another background.
+_MIN_EDGE_CORRELATION = 0.5
 # Pixels: a line no higher than this has no detail to spare, and is not blurred.
 _TINY_HEIGHT = 12
 # Grey levels by which the background has moved: at the rim of the box, and under a stroke.
@@ -81,6 +84,12 @@ class LineTemplate:
         alphas = self._extract_matte(_blur(pixels)).alpha[self._matte.alpha > _STROKE_ALPHA]
         return alphas.size > 0 and float((alphas > _ALPHA_CHANGE).mean()) > _MOST_STROKES
 
+    def find_by_upright_edges(self, pixels: ImageArray) -> Box | None:
+        """Where the line may be in an image, over any background. Letters have far more upright edges than footage."""
+        likeness = cv2.matchTemplate(_upright_edges(pixels), self._upright_edges, cv2.TM_CCORR_NORMED)
+        _, best, _, corner = cv2.minMaxLoc(likeness)
+        return image_bounds(self.pixels).moved(*corner) if best >= _MIN_EDGE_CORRELATION else None
+
     def match(self, pixels: ImageArray) -> LineMatch:
         """Tries the explanations of a difference in order of cost: noise, a fade, and a moving background."""
         darkest, brightest, _, _ = cv2.minMaxLoc(pixels)
@@ -94,7 +103,9 @@ class LineTemplate:
             return LineMatch.SAME if gain > 1 / _MIN_GAIN else LineMatch.OBSCURED
         if self._is_faded_copy(blurred, mean, gain):
             return LineMatch.CLEARER if gain > _MIN_GAIN else LineMatch.OBSCURED
-        return LineMatch.OBSCURED if self._differs_only_in_background(blurred, excess) else LineMatch.DIFFERENT
+        # A faint line has no pixel that is surely a stroke, so its edges must show that it is still there.
+        is_kept = self._differs_only_in_background(blurred, excess) and self._has_same_upright_edges(pixels)
+        return LineMatch.OBSCURED if is_kept else LineMatch.DIFFERENT
 
     def _excess_over_noise(self, blurred: ImageArray) -> ImageArray:
         return cv2.subtract(cv2.absdiff(blurred, self._blurred), self._noise_limit)
@@ -127,6 +138,10 @@ class LineTemplate:
         is_unexplained = (excess > 0) & (background_change <= _BACKGROUND_MOVED_LEVEL)
         return not (is_stroke & (has_other_alpha | is_unexplained)).any()
 
+    def _has_same_upright_edges(self, pixels: ImageArray) -> bool:
+        now, then = _upright_edges(pixels), self._upright_edges
+        return float((now * then).sum()) > _MIN_EDGE_CORRELATION * cv2.norm(now) * cv2.norm(then)
+
     def _extract_matte(self, blurred: ImageArray) -> _Matte:
         """Estimates the background by a morphological opening, which removes whatever is as thin as a stroke."""
         light = self._to_light_text(blurred)
@@ -156,6 +171,10 @@ class LineTemplate:
         return _quantile(self._to_light_text(self._blurred), _TEXT_LEVEL_QUANTILE)
 
     @cached_property
+    def _upright_edges(self) -> ImageArray:
+        return _upright_edges(self.pixels)
+
+    @cached_property
     def _matte(self) -> _Matte:
         return self._extract_matte(self._blurred)
 
@@ -169,6 +188,10 @@ def find_closest_place(plane: ImageArray, area: Box, pixels: ImageArray) -> Box:
 def _blur(pixels: ImageArray) -> ImageArray:
     """A stroke survives this, but most of a codec's speckle does not."""
     return pixels if len(pixels) <= _TINY_HEIGHT else cv2.blur(pixels, (2, 2))
+
+
+def _upright_edges(pixels: ImageArray) -> ImageArray:
+    return cv2.Sobel(pixels, cv2.CV_32F, 1, 0)
 
 
 def _mean_and_deviation(pixels: ImageArray) -> tuple[float, float]:

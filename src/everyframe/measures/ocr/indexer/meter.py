@@ -12,7 +12,7 @@ from everyframe.measures.base import Meter
 from everyframe.measures.ocr.engine.recognition import LineReader
 from everyframe.measures.ocr.indexer.detect import LineBounds, TextDetector, fit_line_bounds, may_be_icon
 from everyframe.measures.ocr.indexer.familiar import FamiliarPictures
-from everyframe.measures.ocr.indexer.frame_views import FrameViews
+from everyframe.measures.ocr.indexer.frame_views import SAMPLE_INTERVAL_S, FrameViews
 from everyframe.measures.ocr.indexer.known_lines import KnownLines
 from everyframe.measures.ocr.indexer.recognition_cache import RecognitionCache
 from everyframe.measures.ocr.indexer.region_proposal import RegionProposer
@@ -49,12 +49,15 @@ class TextMeter(Meter[TextIndex]):
     def __init__(self, read_line: LineReader, familiar: Sequence[ReadPicture] = ()) -> None:
         self._read_line, self._familiar = read_line, familiar
         self._keyframe_noise = KeyframeNoise()
+        self._next_sample_s = 0.0
         self._worker = ThreadPoolExecutor(1, "text")
         self._queued: deque[Future[None]] = deque()
         self._indexer: _Indexer | None = None
 
     def process_frame(self, frame: Frame) -> None:
-        views = FrameViews(frame, has_keyframe_noise=self._keyframe_noise.affects(frame))
+        if is_sampled := frame.time_s >= self._next_sample_s:
+            self._next_sample_s = frame.time_s + SAMPLE_INTERVAL_S
+        views = FrameViews(frame, has_keyframe_noise=self._keyframe_noise.affects(frame), is_sampled=is_sampled)
         self._indexer = self._indexer or _Indexer(self._read_line, self._familiar, views)
         # In footage the worker is the bottleneck, so this thread does what it can of the worker's job.
         views.prepare_like(self._indexer.last_indexed)
@@ -135,9 +138,10 @@ class _Indexer:
         for patch, boxes in zip(patches, self._detector.detect(frame, patches), strict=True):
             found = [bounds for box in boxes for bounds in fit_line_bounds(frame, box, self._ahead)]
             found = [bounds for bounds in found if not self._is_large_shape(bounds)]
+            in_footage = [self._proposer.is_in_motion(bounds.tight) for bounds in found]
             self._proposer.record_result(patch, [bounds.tight for bounds in found])
-            for bounds in found:
-                self._lines.add(bounds)
+            for bounds, is_in_footage in zip(found, in_footage, strict=True):
+                self._lines.add(bounds, is_in_footage=is_in_footage)
 
     def _add_familiar_lines(self, candidates: Mask) -> list[Box]:
         found = self._familiar.find_lines(self._frame, candidates) if self._familiar else []

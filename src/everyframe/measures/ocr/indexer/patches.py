@@ -30,6 +30,9 @@ _THICKER_THAN_A_RULE = np.ones((5, 5), np.uint8)
 # In a word, strokes fill at least this fraction of a window of this width and height.
 _WORD_DENSITY = 0.3
 _WORD_WINDOW = 15, 5
+# A row through a word crosses this many edges of this many levels.
+_MIN_CROSSINGS = 7
+_CROSSING_LEVEL = 30
 # The smallest legible character.
 MIN_CANDIDATE_PIXELS = 3
 _MIN_WIDTH, _MIN_HEIGHT = 3, 4
@@ -41,7 +44,7 @@ _PADDING = 8
 _MIN_AREA_TO_SPLIT = 40_000
 _MAX_SPLIT_COST = 0.9
 _MIN_CHARACTER_STROKE_PIXELS = 8
-_BROAD_SHAPES_SCALE = 0.5
+_BROAD_SHAPES_SCALE = 0.25
 # A letter has a bar: a stroke of at least this length and less than this width, at full size. The tip of a round
 # shape has none. Letters with broader strokes need a patch at least this high.
 _MIN_BAR_LENGTH = 5
@@ -91,6 +94,15 @@ def keep_dense_strokes(strokes: Mask) -> Mask:
         if cv2.countNonZero(dense):
             kept[part] = cv2.bitwise_and(strokes[part], cv2.dilate(dense, np.ones(_WORD_WINDOW[::-1], np.uint8)))
     return kept
+
+
+def crosses_many_edges(frame: FrameViews, area: Box) -> bool:
+    """A row through a word does, and one through the sliver between two shapes does not."""
+    luma = frame.plane(LUMA)[to_full(area).slices]
+    if luma.shape[1] < 2 * _MIN_CROSSINGS:
+        return False
+    is_steep = cv2.absdiff(luma[:, 2:], luma[:, :-2]) > _CROSSING_LEVEL
+    return int((is_steep[:, 1:] & ~is_steep[:, :-1]).sum(axis=1).max()) >= _MIN_CROSSINGS
 
 
 def patches_around_clusters(candidates: Mask, min_pixels: int) -> list[Patch]:

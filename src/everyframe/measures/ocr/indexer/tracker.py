@@ -149,6 +149,23 @@ def follow_past_edge(
     return places
 
 
+def follow_back(line: TrackedLine, lumas: Iterable[ImageArray], *, may_have_moved: bool) -> list[Box]:
+    """Where a line may be in each of these earlier frames, latest first, for as long as something like it is there."""
+    places: list[Box] = []
+    place = line.box
+    for luma in lumas:
+        if may_have_moved:
+            nearby = place.grown(_MAX_DRIFT, _MAX_DRIFT).intersection(image_bounds(luma))
+            found = line.template.find_by_upright_edges(luma[nearby.slices])
+            if found is None:
+                break
+            place = found.moved(nearby.x, nearby.y)
+        elif not line.template.has_most_strokes(luma[place.slices]):
+            break
+        places.append(place)
+    return places
+
+
 class _Fit(NamedTuple):
     """A line compared with one place in the frame."""
 
