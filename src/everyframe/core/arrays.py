@@ -7,7 +7,7 @@ neither import. OpenCV's type stubs drop the element type, so every array is an 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-__all__ = ["FloatArray", "ImageArray", "IntArray", "Mask", "Samples", "cv2", "np"]
+__all__ = ["FloatArray", "ImageArray", "IntArray", "Mask", "Samples", "cv2", "np", "true_runs"]
 
 
 class _LazyModule:
@@ -42,3 +42,10 @@ FloatArray: TypeAlias = _Array
 """Real numbers that are neither pixels nor audio, such as times or a metric for each frame."""
 IntArray: TypeAlias = _Array
 """Indices or counts."""
+
+
+def true_runs(flags: Mask) -> list[tuple[int, int]]:
+    """The first index of each run of true values, and the index after its last."""
+    padded = np.concatenate([[False], flags, [False]])
+    edges = np.flatnonzero(padded[1:] != padded[:-1]).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))

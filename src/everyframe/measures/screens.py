@@ -26,12 +26,12 @@ from everyframe.core import (
 from everyframe.core.arrays import ImageArray, IntArray, Mask, cv2, np
 from everyframe.measures.base import Measure, Meter
 from everyframe.measures.cache import StoredArray
-from everyframe.measures.signals import KeyframeNoise, SettleTracker, halve
+from everyframe.measures.signals import KeyframeNoise, SettleTracker, block_peaks, halve
 
 if TYPE_CHECKING:
     from everyframe.media import Frame, Planes
 
-# In pixels. A block holds its luma, and under that its two chroma planes side by side.
+# In pixels.
 _BLOCK = 32
 # The luma of a block, and under it its two chroma planes side by side.
 _BLOCK_SHAPE = _BLOCK * 3 // 2, _BLOCK
@@ -72,10 +72,12 @@ class ScreensResult(Model):
     def planes(self, screen: int) -> Planes:
         from everyframe.media import Planes
 
-        blocks, half = self.blocks[self.block_numbers[self.block_rows[screen]]], _BLOCK // 2
+        # Each plane is gathered from the rows of its blocks in one step.
+        half, first_rows = _BLOCK // 2, self.block_numbers[self.block_rows[screen]][:, None] * _BLOCK_SHAPE[0]
+        luma_rows, chroma_rows = np.split(first_rows + np.arange(_BLOCK_SHAPE[0])[:, None], [_BLOCK], axis=1)
         y, u, v = (
-            part.swapaxes(1, 2).reshape(len(part) * part.shape[2], -1)
-            for part in (blocks[:, :, :_BLOCK], blocks[:, :, _BLOCK:, :half], blocks[:, :, _BLOCK:, half:])
+            self.blocks.reshape(-1, side).take(rows, axis=0).reshape(len(rows) * side, -1)
+            for rows, side in ((luma_rows, _BLOCK), (2 * chroma_rows, half), (2 * chroma_rows + 1, half))
         )
         chroma = slice((self.height + 1) // 2), slice((self.width + 1) // 2)
         return Planes(y[: self.height, : self.width], u[chroma], v[chroma])
@@ -187,7 +189,7 @@ class _ScreenMeter(Meter[ScreensResult]):
             for plane, side in zip(planes, (_BLOCK, half, half), strict=True)
         ]
         if self._block_numbers:
-            peaks = [self._block_peaks(cv2.absdiff(*pair)) for pair in zip(now, self._stored, strict=True)]
+            peaks = list(map(block_peaks, map(cv2.absdiff, now, self._stored), (_BLOCK, half, half)))
             is_new, numbers = np.maximum.reduce(peaks) > _SAME_BLOCK_LEVEL, self._block_numbers[-1].copy()
         else:
             self._stored, is_new, numbers = now, np.ones(self._grid, bool), np.zeros(self._grid, np.int32)
@@ -204,9 +206,3 @@ class _ScreenMeter(Meter[ScreensResult]):
         """A view of it by row and column of the grid."""
         (rows, columns), side = self._grid, len(plane) // self._grid[0]
         return plane.reshape(rows, side, columns, side).swapaxes(1, 2)
-
-    def _block_peaks(self, plane: ImageArray) -> ImageArray:
-        # Down the columns first, which is several times quicker than block by block.
-        rows, columns = self._grid
-        peaks: ImageArray = plane.reshape(rows, -1, plane.shape[1]).max(axis=1).reshape(rows, columns, -1).max(axis=2)
-        return peaks

@@ -17,7 +17,6 @@ from numpy.typing import NDArray
 from everyframe.core import AudioFormat, EveryframeError, StrPath
 from everyframe.media.audio import AudioChunk
 from everyframe.media.colour import Planes
-from everyframe.media.gif_writer import GifWriter
 
 # By number of channels. Any other number is written as stereo.
 _LAYOUTS = {1: "mono", 6: "5.1", 8: "7.1"}
@@ -105,6 +104,8 @@ def open_writer(
     """
     kind, matrix = video_format(path), colours.matrix
     if kind == "gif":
+        from everyframe.media.gif_writer import GifWriter
+
         with path.open("wb") as file:
             gif = GifWriter(file, size, lambda planes: to_av_frame(planes, size, matrix).to_ndarray(format="rgb24"))
             yield gif

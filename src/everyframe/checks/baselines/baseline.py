@@ -151,9 +151,15 @@ class Baseline:
     def add_run(self, run: ApprovedRun, stream: bytes) -> None:
         """Raises ValueError if the stream does not hold the run's stills."""
         earlier = list(self.pictures)
-        for still, planes in zip(run.stills, unpack_pictures(stream, *self.bounds[2:]), strict=True):
-            if still.base is not None:
-                planes = paste(planes, still.patches, earlier[still.base].planes)
+        # One large array is much quicker to obtain from the system than one for each picture.
+        width, height = self.bounds[2:]
+        luma = np.empty((len(run.stills), height, width), np.uint8)
+        chroma = np.empty((2, len(run.stills), (height + 1) // 2, (width + 1) // 2), np.uint8)
+        places = map(Planes, luma, *chroma)
+        for still, planes, stored in zip(run.stills, places, unpack_pictures(stream, width, height), strict=True):
+            for plane, whole in zip(planes, stored if still.base is None else earlier[still.base].planes, strict=True):
+                plane[:] = whole
+            paste(stored, still.patches, planes)
             self.pictures.append(Picture.of(planes, lines_at(run.text, still.time_s), still.ignored))
         self.runs.append(run)
         self.streams.append(stream)
@@ -165,10 +171,9 @@ class Baseline:
 
 
 def paste(source: Planes, boxes: list[Box], target: Planes) -> Planes:
-    """A copy of the target, with the source's pixels in the boxes, whose corners are even."""
-    pasted = Planes(*(plane.copy() for plane in target))
+    """Gives the target the source's pixels in the boxes, whose corners are even, and returns it."""
     for box in boxes:
         half = Box(*(side // 2 for side in box))
-        for plane, new, part in zip(pasted, source, (box, half, half), strict=True):
+        for plane, new, part in zip(target, source, (box, half, half), strict=True):
             plane[part.slices] = new[part.slices]
-    return pasted
+    return target

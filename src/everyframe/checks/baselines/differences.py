@@ -138,7 +138,7 @@ def most_alike(picture: Picture, others: Sequence[Picture], within: Mask | None 
     def distance(other: Picture) -> tuple[int, float]:
         cells = plainly_differing(picture, other)
         count = np.count_nonzero(cells if within is None else cells & within)
-        return int(count), cv2.norm(picture.means, other.means, cv2.NORM_L1)
+        return int(count), cv2.norm(picture.plane_means, other.plane_means, cv2.NORM_L1)
 
     nearest = sorted(others, key=distance)
     by_text = sorted(nearest, key=lambda other: sum(map(len, picture.keys ^ other.keys)))
@@ -200,7 +200,7 @@ def _find_moves(new: Picture, old: Picture, differing: Mask) -> tuple[list[Move]
     """Tries the shifts that the lines suggest. Returns those that hold, and the cells that none explains."""
     moves: list[Move] = []
     found_in_old, found_in_new = np.zeros_like(differing), np.zeros_like(differing)
-    area = box_around(differing)
+    near = grow(differing, 1, 0) & new.cells_in([box_around(differing)])
     for shift, lines in _suggest_shifts(new, old, differing):
         lines = [line for line in lines if not any(line in move.lines for move in moves)]
         if len(lines) < (2 if min(map(abs, shift)) > _MAX_DIAGONAL else 1) or len(moves) == _MAX_MOVES:
@@ -209,8 +209,8 @@ def _find_moves(new: Picture, old: Picture, differing: Mask) -> tuple[list[Move]
         lines = [line for line in lines if _has_moved(new, old, line.box, shift)]
         if not lines:
             continue
-        came = differing & ~grow(differing_cells(new, old, area, shift) & new.ink, 1, 0)
-        went = differing & ~grow(differing_cells(old, new, area, (-shift[0], -shift[1])) & old.ink, 1, 0)
+        came = differing & ~grow(differing_cells(new, old, near & new.ink, shift), 1, 0)
+        went = differing & ~grow(differing_cells(old, new, near & old.ink, (-shift[0], -shift[1])), 1, 0)
         block = came & new.ink & ~found_in_old & _reach_of(lines, came & new.ink, new)
         if block.any():
             moves.append(Move(block, shift, lines))
@@ -260,7 +260,8 @@ def _refine_shift(new: Picture, old: Picture, box: Box, shift: Shift) -> Shift:
 
 def _has_moved(new: Picture, old: Picture, box: Box, shift: Shift) -> bool:
     """Whether most of the line's cells match at that shift."""
-    return bool(2 * np.count_nonzero(differing_cells(new, old, box, shift)) < np.count_nonzero(new.cells_in([box])))
+    cells = new.cells_in([box])
+    return bool(2 * np.count_nonzero(differing_cells(new, old, cells, shift)) < np.count_nonzero(cells))
 
 
 def _is_scroll(move: Move, picture: Picture, differing: Mask, words: Vocabulary) -> bool:

@@ -8,14 +8,13 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from everyframe.checks.baselines.wording import text_key
 from everyframe.checks.secrets import HIDDEN
 from everyframe.core import Box
-from everyframe.core.arrays import ImageArray, Mask, cv2, np
+from everyframe.core.arrays import ImageArray, Mask, cv2, np, true_runs
 from everyframe.measures.ocr import TextIndex
-from everyframe.measures.signals import Noise, NoiseProfile, halve, is_caret, local_range
+from everyframe.measures.signals import RINGING_WINDOW, Noise, NoiseProfile, halve, is_caret, local_range
 from everyframe.media import Planes
 
 CELL = 8
@@ -44,9 +43,7 @@ _TINT_LEVEL, _TINT_STRAY_FRACTION = 24, 0.2
 _CARET_CELLS = 8
 _MIN_ANCHOR_LETTERS = 3
 _SAME_PAGE_FRACTION = 0.6
-# How many pictures keep their tolerances at hand, once this fraction of each has been compared at a time.
-_PREPARED_PICTURES, _PREPARED_FRACTION = 6, 0.3
-_AROUND = np.ones((3, 3), np.uint8)
+_AROUND, _RINGING = np.ones((3, 3), np.uint8), np.ones((RINGING_WINDOW, RINGING_WINDOW), np.uint8)
 
 
 class Line(NamedTuple):
@@ -81,7 +78,7 @@ class Picture:
     def planes(self) -> Planes:
         return self.load()
 
-    @property
+    @cached_property
     def grid(self) -> tuple[int, int]:
         """The rows and columns of cells."""
         return -(-self.bounds.height // CELL), -(-self.bounds.width // CELL)
@@ -166,12 +163,12 @@ def faintly_differing(one: Picture, other: Picture) -> Mask:
     return _means_apart(one, other, _FAINT_LEVEL)
 
 
-def differing_cells(new: Picture, old: Picture, area: Box | None = None, shift: Shift = NO_SHIFT) -> Mask:
-    """The cells of `new` in the area that differ from `old`, once that is moved by `shift`.
+def differing_cells(new: Picture, old: Picture, among: Mask | None = None, shift: Shift = NO_SHIFT) -> Mask:
+    """Which of those cells of `new` differ from `old`, once that is moved by `shift`.
 
     A cell for which `old` has no pixels after the move differs.
     """
-    cells = new.cells_in([area or new.bounds])
+    cells = np.ones(new.grid, bool) if among is None else among.copy()
     if shift == NO_SHIFT:
         cells &= grow(_means_apart(new, old, _SLIGHT_LEVEL))
     seen = box_around(cells).grown(CELL, CELL).intersection(new.bounds).intersection(old.bounds.moved(*shift))
@@ -180,11 +177,18 @@ def differing_cells(new: Picture, old: Picture, area: Box | None = None, shift: 
     part = Box.from_edges(left, top, seen.right - seen.right % 2, seen.bottom - seen.bottom % 2)
     if not part.area or not cells.any():
         return cells
-    grid, source = to_cells(part), part.moved(-shift[0], -shift[1])
-    luma, *chroma = map(_differing_pixels, _tolerances(new, part), _tolerances(old, source))
-    shape = grid.height, grid.width
+    # Only the rows and columns near a doubtful cell are compared, and on most pages those are few.
+    grid, source = to_cells(part).slices, part.moved(-shift[0], -shift[1])
+    near = grow(cells)[grid]
+    kept: tuple[Mask, Mask] = near.max(axis=1), near.max(axis=0)
+    if not kept[0].any():
+        return cells
+    runs = list(map(true_runs, kept))
+    noises = Noise.TWO_RUNS, Noise.TWO_RUNS_CHROMA, Noise.TWO_RUNS_CHROMA
+    luma, *chroma = map(_differing_pixels, _packed(new.planes, part, *runs), _packed(old.planes, source, *runs), noises)
+    shape = int(kept[0].sum()), int(kept[1].sum())
     counts = _count_in_cells(luma, CELL, shape), _count_in_cells(cv2.bitwise_or(*chroma), CELL // 2, shape)
-    cells[grid.slices] &= np.maximum(*counts) >= _MIN_PIXELS
+    cells[grid][np.ix_(*kept)] &= np.maximum(*counts) >= _MIN_PIXELS
     return cells
 
 
@@ -210,7 +214,7 @@ def is_shown_by(others: Iterable[Picture], picture: Picture, cells: Mask) -> boo
             if line.key not in other.keys and any(map(str.isdigit, line.text))
             if box.grown(CELL, CELL).contains(line.box) and not has_same_strokes(picture, other, line.box)
         ]
-        differing = unlike & differing_cells(picture, other, box)
+        differing = differing_cells(picture, other, unlike)
         if differing.any() and is_only_caret(picture, other, differing):
             differing[:] = False
         unlike = differing | (unlike & picture.cells_in(numbers))
@@ -237,7 +241,7 @@ def is_shown_beside_line(others: Iterable[Picture], picture: Picture, cells: Mas
             down = anchor.box.y - twin.y
             if abs(anchor.box.x - twin.x) <= 1 and (may_shift or abs(down) <= 1):
                 shift = 0, down if abs(down) > 1 else 0
-                if _mostly_agree(differing_cells(picture, other, box, shift), picture, cells):
+                if _mostly_agree(differing_cells(picture, other, cells, shift), picture, cells):
                     return True
     return False
 
@@ -307,43 +311,27 @@ def stray_cells(picture: Picture, others: Sequence[Picture], area: Box) -> Mask:
     return cells
 
 
-_prepared: WeakKeyDictionary[Picture, list[ImageArray]] = WeakKeyDictionary()
-
-
-def _tolerances(picture: Picture, box: Box) -> list[ImageArray]:
-    """For each plane, four layers: the box's blurred pixels, the darkest and brightest around each, and the noise."""
-    noises = Noise.TWO_RUNS, Noise.TWO_RUNS_CHROMA, Noise.TWO_RUNS_CHROMA
+def _packed(planes: Planes, box: Box, rows: list[tuple[int, int]], columns: list[tuple[int, int]]) -> list[ImageArray]:
+    """Those runs of the box's rows and columns of cells, pushed together."""
     half = Box(*(side // 2 for side in box))
-    if picture not in _prepared and box.area < _PREPARED_FRACTION * picture.bounds.area:
-        return list(map(_layers_in, picture.planes, noises, (box, half, half)))
-    _prepared[picture] = layers = _prepared.pop(picture, None) or list(map(_layers, picture.planes, noises))
-    for oldest in list(_prepared)[:-_PREPARED_PICTURES]:
-        _prepared.pop(oldest, None)
-    return [each[:, *part.slices] for each, part in zip(layers, (box, half, half), strict=True)]
+    packed = []
+    for plane, part, side in zip(planes, (box, half, half), (CELL, CELL // 2, CELL // 2), strict=True):
+        strip = cv2.vconcat([plane[part.slices][side * start : side * stop] for start, stop in rows])
+        packed.append(cv2.hconcat([strip[:, side * start : side * stop] for start, stop in columns]))
+    return packed
 
 
-def _layers_in(plane: ImageArray, noise: NoiseProfile, box: Box) -> ImageArray:
-    """With a margin, they are what those of the whole plane are there."""
-    around = box.grown(CELL, CELL).intersection(Box(0, 0, plane.shape[1], plane.shape[0]))
-    return _layers(plane[around.slices], noise)[:, *box.moved(-around.x, -around.y).slices]
-
-
-def _layers(plane: ImageArray, noise: NoiseProfile) -> ImageArray:
-    layers: ImageArray = np.empty((4, *plane.shape), np.uint8)
-    blurred, darkest, brightest, limit = layers
-    cv2.GaussianBlur(plane, (3, 3), 0, blurred)
-    cv2.erode(blurred, _AROUND, darkest)
-    cv2.dilate(blurred, _AROUND, brightest)
-    limit[:] = noise.limit_image(cv2.dilate(cv2.subtract(brightest, darkest), np.ones((5, 5), np.uint8)))
-    return layers
-
-
-def _differing_pixels(one: ImageArray, other: ImageArray) -> Mask:
-    ours, theirs = (
-        cv2.max(cv2.subtract(pixels, brightest), cv2.subtract(darkest, pixels))
-        for (pixels, *_), (_, darkest, brightest, _) in ((one, other), (other, one))
-    )
-    differing: Mask = cv2.compare(cv2.max(ours, theirs), cv2.max(one[3], other[3]), cv2.CMP_GT)
+def _differing_pixels(one: ImageArray, other: ImageArray, noise: NoiseProfile) -> Mask:
+    ours, theirs = (cv2.GaussianBlur(plane, (3, 3), 0) for plane in (one, other))
+    if cv2.norm(ours, theirs, cv2.NORM_INF) <= noise.floor:
+        return np.zeros_like(ours)
+    gaps, ranges = [], []
+    for pixels, around in (ours, theirs), (theirs, ours):
+        darkest, brightest = cv2.erode(around, _AROUND), cv2.dilate(around, _AROUND)
+        gaps.append(cv2.max(cv2.subtract(pixels, brightest), cv2.subtract(darkest, pixels)))
+        ranges.append(cv2.subtract(brightest, darkest))
+    limit = noise.limit_image(cv2.dilate(cv2.max(*ranges), _RINGING))
+    differing: Mask = cv2.compare(cv2.max(*gaps), limit, cv2.CMP_GT)
     return differing
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Self
 
 from everyframe.core import Span
-from everyframe.core.arrays import FloatArray, np
+from everyframe.core.arrays import FloatArray, np, true_runs
 from everyframe.measures import VoiceResult
 
 # Probabilities. A fault rests on speech that is surely there, or on a silence in which there surely is none.
@@ -73,9 +73,7 @@ def overlapping(spans: Sequence[Span], span: Span) -> Sequence[Span]:
 def _find_spans(probability: FloatArray, step_s: float, level: float, peak: float) -> list[Span]:
     """The runs above the level that reach the peak, joined across short gaps."""
     spans: list[Span] = []
-    for first, stop in (
-        np.flatnonzero(np.diff(probability >= level, prepend=False, append=False)).reshape(-1, 2).tolist()
-    ):
+    for first, stop in true_runs(probability >= level):
         if probability[first:stop].max() >= peak:
             start_s = round(first * step_s, 3)
             if spans and start_s - spans[-1].end_s < _MIN_PAUSE_S:

@@ -29,7 +29,7 @@ from everyframe.checks.rundiff.differences import (
 from everyframe.checks.rundiff.matching import DifferingPatch, DirectedComparison, find_held_patches
 from everyframe.checks.rundiff.transients import find_transients
 from everyframe.core import Box, EveryframeError, Sampling, Span, Timeline, require_overlap
-from everyframe.core.arrays import ImageArray, IntArray
+from everyframe.core.arrays import ImageArray, IntArray, true_runs
 from everyframe.measures import TILE_SIDE, HistoryTooLargeError, TileHistory, Tiles, scan
 from everyframe.media import open_media, perceptual_hash
 
@@ -227,11 +227,11 @@ class _AlignedPair:
         own_grids, other_grids = self._signatures[run].colour_grids, self._signatures[1 - run].colour_grids
         from_s, until_s = mapping.map_span(own.screen_start_s, own.screen_end_s)
         first, last = other.screen_at(from_s - mapping.slack_s), other.screen_at(until_s + mapping.slack_s)
-        unmatched = np.zeros(len(own.screen_start_s), np.int8)
+        unmatched = np.zeros(len(own.screen_start_s), bool)
         for screen in np.flatnonzero(own.screen_end_s - own.screen_start_s < HELD_S):
             gaps = np.abs(other_grids[first[screen] : last[screen] + 1] - own_grids[screen]).max(axis=(1, 2, 3))
             unmatched[screen] = gaps.min() > COLOUR_THRESHOLD
-        for begin, stop in np.flatnonzero(np.diff(unmatched, prepend=0, append=0)).reshape(-1, 2):
+        for begin, stop in true_runs(unmatched):
             start_s, end_s = float(own.screen_start_s[begin]), float(own.screen_end_s[stop - 1])
             if end_s - start_s >= min(_SHORTEST_MOTION_S, own.duration_s):
                 shown_s = start_s, float(mapping.partner_s(start_s))

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from everyframe.core import Box
-from everyframe.core.arrays import ImageArray
+from everyframe.core.arrays import ImageArray, true_runs
 from everyframe.measures.ocr import NormalizedText, TextRange, read_line
 
 # Each gap that is tried costs a reading.
@@ -57,9 +57,8 @@ def _find_word_gaps(line: ImageArray) -> list[int]:
     # The top and the bottom may hold the border of a field, or an underline.
     line = line[len(line) // 5 : len(line) - len(line) // 5]
     ink = cv2.absdiff(line, np.full_like(line, np.median(line))).max(axis=0)
-    edges = np.flatnonzero(np.diff(ink < _MAX_GAP_CONTRAST * ink.max(), prepend=False, append=False)).reshape(-1, 2)
     return [
         (start + stop) // 2
-        for start, stop in edges.tolist()
+        for start, stop in true_runs(ink < _MAX_GAP_CONTRAST * ink.max())
         if start and stop < len(ink) and stop - start >= max(2, int(_MIN_GAP_WIDTH * len(line)))
     ]

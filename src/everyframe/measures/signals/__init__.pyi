@@ -8,11 +8,14 @@ from .noise import Noise as Noise
 from .noise import NoiseProfile as NoiseProfile
 from .noise import exceeds_noise as exceeds_noise
 from .planes import LUMA_TO_GREY as LUMA_TO_GREY
+from .planes import block_peaks as block_peaks
 from .planes import downscale as downscale
 from .planes import halve as halve
 from .planes import halved_luma as halved_luma
+from .planes import level_at as level_at
 from .planes import local_range as local_range
 from .planes import once_per_frame as once_per_frame
+from .planes import rim as rim
 from .planes import subsample as subsample
 from .settling import SETTLED_S as SETTLED_S
 from .settling import ScreenStep as ScreenStep

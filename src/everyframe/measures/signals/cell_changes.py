@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from everyframe.core import Box
-from everyframe.core.arrays import ImageArray, Mask, cv2, np
-from everyframe.measures.signals.noise import KeyframeNoise, Noise, exceeds_noise
-from everyframe.measures.signals.planes import halve
+from everyframe.core.arrays import FloatArray, ImageArray, Mask, cv2, np
+from everyframe.measures.signals.noise import KeyframeNoise, Noise, excess_over_noise
+from everyframe.measures.signals.planes import block_peaks, halve
 
 if TYPE_CHECKING:
     from everyframe.media import Frame, Planes
@@ -52,10 +52,7 @@ class CellChanges:
         self._set_reference(self._previous, sharpened)
         self._sharp_at_s[sharpened] = np.nan
         coarse = is_coarse | ~np.isnan(self._sharp_at_s)
-        # In footage every cell has just changed, and one comparison does for all.
-        changed = self.compare(self._reference, now, _COARSE_TOLERANCE if coarse.all() else 1.0)
-        if not coarse.all() and (doubtful := changed & coarse).any():
-            changed &= ~doubtful | self.compare(self._reference, now, _COARSE_TOLERANCE)
+        changed = self.compare(self._reference, now, np.where(coarse, _COARSE_TOLERANCE, 1.0))
         self._set_reference(now, changed)
         self._sharp_at_s[cv2.dilate(changed.astype(np.uint8), np.ones((3, 3))) > 0] = frame.time_s + _SHARPENING_S
         self._previous, self._was_coarse = now, is_coarse
@@ -63,18 +60,27 @@ class CellChanges:
 
     def _set_reference(self, image: ImageArray, cells: Mask) -> None:
         """Makes the image the reference in those cells."""
-        if cells.any():
-            mask = cv2.resize(cells.astype(np.uint8), None, fx=_CELL, fy=_CELL, interpolation=cv2.INTER_NEAREST)
-            cv2.copyTo(image, cv2.repeat(mask, 3, 1), self._reference)
+        assert self._reference is not None
+        if box := _bounds(cells):
+            mask = cells[box.slices].view(np.uint8).repeat(_CELL, axis=1).repeat(_CELL, axis=0)
+            for plane, reference in zip(_unstack(image), _unstack(self._reference), strict=True):
+                cv2.copyTo(plane[box.scaled(_CELL).slices], mask, reference[box.scaled(_CELL).slices])
 
-    def compare(self, then: ImageArray, now: ImageArray, tolerance: float = 1.0) -> Mask:
+    def compare(self, then: ImageArray, now: ImageArray, tolerance: float | FloatArray = 1.0) -> Mask:
         """For each cell, whether two images from `stack_planes` differ there. `tolerance` scales the limits."""
-        if cv2.norm(now, then, cv2.NORM_INF) <= _MEAN_LEVEL:
-            return np.zeros(self.shape, bool)
-        changed: Mask = cv2.absdiff(_cell_means(now), _cell_means(then)) > _MEAN_LEVEL * tolerance
-        changed[_cell_means(exceeds_noise(now, then, Noise.CELL.with_floor(Noise.CELL.floor * tolerance))) > 0] = True
-        in_any_plane: Mask = np.logical_or.reduce(changed.reshape(3, *self.shape))
-        return in_any_plane
+        changed, tolerances = np.zeros(self.shape, bool), np.broadcast_to(tolerance, self.shape)
+        for before, after in zip(_unstack(then), _unstack(now), strict=True):
+            peaks = block_peaks(cv2.absdiff(after, before), _CELL)
+            if cells := _bounds(~changed & (peaks > _MEAN_LEVEL * tolerances)):
+                means = (halve(halve(halve(each[cells.scaled(_CELL).slices]))) for each in (before, after))
+                changed[cells.slices] |= cv2.absdiff(*means) > _MEAN_LEVEL * tolerances[cells.slices]
+            # Contrast is costly, so it is found only around the cells that are still in doubt.
+            if cells := _bounds(~changed & (peaks > Noise.CELL.floor * tolerances)):
+                cells = cells.grown(1, 1).intersection(Box(0, 0, *self.shape[::-1]))
+                part = cells.scaled(_CELL).slices
+                excess = block_peaks(excess_over_noise(after[part], before[part], Noise.CELL), _CELL)
+                changed[cells.slices] |= excess > Noise.CELL.floor * (tolerances[cells.slices] - 1)
+        return changed
 
     def to_pixels(self, cells: Box) -> Box:
         """From columns and rows of the grid to displayed pixels."""
@@ -92,8 +98,9 @@ class CellChanges:
         """The three planes, each a whole number of cells in size, one above the other."""
         area, height, width = self._area, self.shape[0] * _CELL, self.shape[1] * _CELL
         half = Box.from_edges(area.x // 2, area.y // 2, (area.right + 1) // 2, (area.bottom + 1) // 2)
-        parts = []
-        for plane, halvings in zip(
+        stack = np.zeros((3 * height, width), np.uint8)
+        for place, plane, halvings in zip(
+            _unstack(stack),
             (planes.y[area.slices], planes.u[half.slices], planes.v[half.slices]),
             (self._halvings, self._halvings - 1, self._halvings - 1),
             strict=True,
@@ -101,13 +108,15 @@ class CellChanges:
             for _ in range(halvings):
                 plane = halve(plane)
             if halvings < 0:
-                plane = cv2.resize(plane, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
-            plane = plane[:height, :width]
-            parts.append(
-                cv2.copyMakeBorder(plane, 0, height - len(plane), 0, width - plane.shape[1], cv2.BORDER_CONSTANT)
-            )
-        return cv2.vconcat(parts)
+                plane = cv2.merge([plane, plane]).reshape(len(plane), -1).repeat(2, axis=0)
+            place[: len(plane), : plane.shape[1]] = plane[:height, :width]
+        return stack
 
 
-def _cell_means(image: ImageArray) -> ImageArray:
-    return halve(halve(halve(image)))
+def _unstack(image: ImageArray) -> ImageArray:
+    return image.reshape(3, -1, image.shape[1])
+
+
+def _bounds(cells: Mask) -> Box | None:
+    box = Box(*cv2.boundingRect(cells.view(np.uint8)))
+    return box if box.area else None

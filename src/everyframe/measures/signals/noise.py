@@ -88,8 +88,7 @@ class Noise:
 
 def exceeds_noise(now: ImageArray, then: ImageArray, profile: NoiseProfile) -> Mask:
     """A mask, 255 where two planes differ by more than codec noise."""
-    difference = cv2.absdiff(now, then)
-    mask = cv2.threshold(difference, profile.floor, 255, cv2.THRESH_BINARY)[1]
+    mask = cv2.threshold(cv2.absdiff(now, then), profile.floor, 255, cv2.THRESH_BINARY)[1]
     if not profile.contrast_fraction:
         return mask
     # Contrast is costly, so it is found only around the pixels that are over the floor.
@@ -97,9 +96,14 @@ def exceeds_noise(now: ImageArray, then: ImageArray, profile: NoiseProfile) -> M
     if width:
         margin = RINGING_WINDOW // 2
         part = slice(max(0, y - margin), y + height + margin), slice(max(0, x - margin), x + width + margin)
-        contrast = cv2.min(local_range(now[part], RINGING_WINDOW), local_range(then[part], RINGING_WINDOW))
-        mask[part] = cv2.compare(difference[part], profile.limit_image(contrast), cv2.CMP_GT)
+        mask[part] = cv2.threshold(excess_over_noise(now[part], then[part], profile), 0, 255, cv2.THRESH_BINARY)[1]
     return mask
+
+
+def excess_over_noise(now: ImageArray, then: ImageArray, profile: NoiseProfile) -> ImageArray:
+    """By how many levels each pixel differs more than codec noise explains."""
+    contrast = cv2.min(local_range(now, RINGING_WINDOW), local_range(then, RINGING_WINDOW))
+    return cv2.subtract(cv2.absdiff(now, then), profile.limit_image(contrast))
 
 
 class KeyframeNoise:

@@ -33,6 +33,13 @@ def halve(plane: ImageArray) -> ImageArray:
     return cv2.resize(plane[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
 
 
+def block_peaks(plane: ImageArray, side: int) -> ImageArray:
+    """The highest level in each square of that side, of which the plane holds a whole number."""
+    # Down the columns and then along the rows, which is many times quicker than block by block.
+    rows = plane.reshape(-1, side, plane.shape[1]).max(axis=1)
+    return cv2.dilate(rows, np.ones((1, side), np.uint8), anchor=(0, 0))[:, ::side]
+
+
 def downscale(plane: ImageArray, size: tuple[int, int]) -> ImageArray:
     """The plane at a smaller width and height. Halving first is much quicker than averaging to an uneven size."""
     while plane.shape[1] >= 2 * size[0] and plane.shape[0] >= 2 * size[1]:
@@ -58,6 +65,15 @@ def once_per_frame(compute: Callable[[Frame, K], ImageArray]) -> Callable[[Frame
 def halved_luma(frame: Frame, times: int) -> ImageArray:
     """One level of the frame's luma pyramid."""
     return halve(frame.luma if times == 1 else halved_luma(frame, times - 1))
+
+
+def level_at(fraction: float, pixels: ImageArray) -> int:
+    """A quantile of the levels, many times quicker than NumPy's on a small patch."""
+    return int(np.sort(pixels, axis=None, kind="stable")[int(fraction * pixels.size)])
+
+
+def rim(pixels: ImageArray) -> ImageArray:
+    return np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
 
 
 def local_range(plane: ImageArray, size: int) -> ImageArray:

@@ -1,13 +1,14 @@
 """Finds the icon that Chromium draws for an image that did not load: a green hill under a blue sky, torn across."""
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache
 
 import cv2
 import numpy as np
 
 from everyframe.core import Box
 from everyframe.core.arrays import FloatArray
+from everyframe.measures.signals import level_at, rim
 from everyframe.measures.ui_events.look import component_boxes
 from everyframe.media import Planes
 
@@ -57,11 +58,12 @@ def _match_icon(planes: Planes, hill: Box) -> Box | None:
             continue
         luma = planes.y[window.slices]
         # The tear and the folded corner show the page behind.
-        drawing = _draw_icon(side, int(np.median(np.concatenate([luma[0], luma[-1], luma[:, 0], luma[:, -1]]))))
-        scores = cv2.matchTemplate(luma.astype(np.float32), drawing[..., 0], cv2.TM_CCOEFF_NORMED)
+        drawing, holes = _draw_icon(side)
+        tones = drawing[..., 0] + holes * level_at(0.5, rim(luma))
+        scores = cv2.matchTemplate(luma.astype(np.float32), tones, cv2.TM_CCOEFF_NORMED)
         _, luma_score, _, (x, y) = cv2.minMaxLoc(scores)
         icon = Box(window.x + x, window.y + y, side, side)
-        if luma_score < _MIN_LUMA_MATCH or abs(planes.y[icon.slices].mean() - drawing[..., 0].mean()) > _MAX_TONE_ERROR:
+        if luma_score < _MIN_LUMA_MATCH or abs(planes.y[icon.slices].mean() - tones.mean()) > _MAX_TONE_ERROR:
             continue
         rows, columns = np.arange(icon.y, icon.bottom) // 2, np.arange(icon.x, icon.right) // 2
         chroma = np.stack([plane[np.ix_(rows, columns)] for plane in planes[1:]], axis=2).astype(np.float32)
@@ -73,9 +75,12 @@ def _match_icon(planes: Planes, hill: Box) -> Box | None:
     return best
 
 
-@lru_cache(maxsize=64)
-def _draw_icon(side: int, background: int) -> FloatArray:
-    """The icon in Y, U and V. It is drawn on a grid of 16 by 16 units, each of 8 pixels, and then reduced."""
+@cache
+def _draw_icon(side: int) -> tuple[FloatArray, FloatArray]:
+    """The icon in Y, U and V on a page of luma 0, and how much of the page each pixel shows.
+
+    It is drawn on a grid of 16 by 16 units, each of 8 pixels, and then reduced.
+    """
     y, x = (np.mgrid[:128, :128] + 0.5) / 8
     icon = np.full((128, 128, 3), _SKY, np.float32)
     icon[np.hypot((x - 5.3) / 3, (y - 5) / 1.5) < 1] = _PAPER
@@ -85,5 +90,7 @@ def _draw_icon(side: int, background: int) -> FloatArray:
     icon[(x > 11 - outline) & (y < 4 + outline)] = _OUTLINE
     icon[(x > 11) & (y < 4)] = _PAPER
     icon[(np.minimum(x, y) < outline) | (np.maximum(x, y) > 16 - outline)] = _OUTLINE
-    icon[(x - y > 11.5) | (np.abs(x + 1.1 * y - 25.6) < 1.7)] = background, 128, 128
-    return cv2.resize(icon, (side, side), interpolation=cv2.INTER_AREA)
+    holes = (x - y > 11.5) | (np.abs(x + 1.1 * y - 25.6) < 1.7)
+    icon[holes] = 0, 128, 128
+    reduced = cv2.resize(np.dstack([icon, holes]), (side, side), interpolation=cv2.INTER_AREA)
+    return reduced[..., :3], reduced[..., 3]

@@ -5,6 +5,7 @@ import numpy as np
 
 from everyframe.core import Box
 from everyframe.core.arrays import FloatArray, ImageArray
+from everyframe.measures.signals import level_at
 from everyframe.measures.ui_events.lettering_network import Lettering, LetteringNetwork, strip_area, to_ink
 from everyframe.measures.ui_events.results import MarkKind
 from everyframe.measures.ui_events.text_lines import MARGIN
@@ -43,8 +44,8 @@ def _is_struck_through(luma: ImageArray, line: Box) -> bool:
 def _is_cut_along(probabilities: FloatArray, luma: ImageArray, line: Box, network: LetteringNetwork) -> bool:
     """Whether its top or bottom is cut off, and not by the edge of a pane, under which text scrolls."""
     rows = luma[line.grown(0, MARGIN).slices]
-    typical = int(np.median(rows[MARGIN:-MARGIN]))
-    background = min((int(np.median(rows[at])) for at in (0, -1)), key=lambda level: abs(level - typical))
+    typical = level_at(0.5, rows[MARGIN:-MARGIN])
+    background = min((level_at(0.5, rows[at]) for at in (0, -1)), key=lambda level: abs(level - typical))
     is_beyond_edge = (np.abs(rows.astype(np.int16) - background) >= _BACKGROUND_STEP).mean(axis=1) >= _EDGE_FRACTION
     is_beyond_edge[MARGIN:-MARGIN] = False
     if not is_beyond_edge.any():

@@ -8,7 +8,7 @@ import numpy as np
 
 from everyframe.core import Span
 from everyframe.core.arrays import FloatArray, ImageArray, Mask
-from everyframe.measures.signals import SETTLED_S
+from everyframe.measures.signals import SETTLED_S, block_peaks
 from everyframe.measures.ui_events.look import CELL, INK_CONTRAST, Look, bounds
 from everyframe.measures.ui_events.results import LightSpell
 
@@ -58,7 +58,7 @@ class LightWatcher:
 
     def _look_back(self, dark: _Picture, look: Look) -> None:
         earlier = list(self._earlier)
-        is_lit = [(each.light & dark.dark).mean() >= _LIT for each in earlier]
+        is_lit = [int(np.count_nonzero(each.light & dark.dark)) >= _LIT * dark.dark.size for each in earlier]
         if not any(is_lit):
             return
         first = stop = len(is_lit) - is_lit[::-1].index(True)
@@ -98,9 +98,8 @@ def _is_inverted(light: _Picture, dark: _Picture) -> bool:
 
 def _is_dimmed(dark: _Picture, within: Mask) -> bool:
     """Whether it is a light page under a dialog's backdrop: it has content there, of which next to none is light."""
-    rows, columns = dark.ink.shape
     clear_of_dialog = cv2.erode(dark.dark.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
-    lightest = dark.small.reshape(rows, CELL, columns, CELL).max(axis=(1, 3))[within & clear_of_dialog & dark.ink]
+    lightest = block_peaks(dark.small, CELL)[within & clear_of_dialog & dark.ink]
     return len(lightest) >= _MIN_INKED_CELLS and bool((lightest > _LIGHT_INK).mean() < _LIGHT_INK_FRACTION)
 
 

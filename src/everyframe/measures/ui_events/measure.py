@@ -10,7 +10,7 @@ from everyframe.measures.ui_events.results import UiEventsResult
 @dataclass(frozen=True)
 class UiEvents(Measure[UiEventsResult]):
     result = UiEventsResult
-    version = 5
+    version = 6
 
     def meter(self, info: MediaInfo) -> Meter[UiEventsResult]:
         from everyframe.measures.ui_events.meter import UiEventMeter

@@ -12,7 +12,7 @@ import numpy as np
 
 from everyframe.core import Box
 from everyframe.core.arrays import FloatArray, ImageArray
-from everyframe.measures.signals import RINGING_WINDOW, Noise, local_range
+from everyframe.measures.signals import RINGING_WINDOW, Noise, level_at, local_range, rim
 from everyframe.media import image_bounds
 
 # All thresholds here are empirical.
@@ -129,7 +129,7 @@ class LineTemplate:
     def _differs_only_in_background(self, blurred: ImageArray, excess: ImageArray) -> bool:
         """Whether the strokes have the same alpha, and differ in level only where the background has moved."""
         # Whatever moves behind a line comes in across the rim of its box.
-        if cv2.norm(_rim(blurred), _rim(self._blurred), cv2.NORM_INF) <= _RIM_MOVED_LEVEL:
+        if cv2.norm(rim(blurred), rim(self._blurred), cv2.NORM_INF) <= _RIM_MOVED_LEVEL:
             return False
         now, then = self._extract_matte(blurred), self._matte
         background_change = cv2.dilate(cv2.absdiff(now.background, then.background), np.ones((5, 5), np.uint8))
@@ -164,11 +164,11 @@ class LineTemplate:
 
     @cached_property
     def _is_text_light(self) -> bool:
-        return self._mean_and_deviation[0] > _quantile(_rim(self._blurred), 0.5)
+        return self._mean_and_deviation[0] > level_at(0.5, rim(self._blurred))
 
     @cached_property
     def _text_level(self) -> float:
-        return _quantile(self._to_light_text(self._blurred), _TEXT_LEVEL_QUANTILE)
+        return level_at(_TEXT_LEVEL_QUANTILE, self._to_light_text(self._blurred))
 
     @cached_property
     def _upright_edges(self) -> ImageArray:
@@ -197,12 +197,3 @@ def _upright_edges(pixels: ImageArray) -> ImageArray:
 def _mean_and_deviation(pixels: ImageArray) -> tuple[float, float]:
     mean, deviation = cv2.meanStdDev(pixels)
     return float(mean[0, 0]), float(deviation[0, 0])
-
-
-def _quantile(pixels: ImageArray, fraction: float) -> float:
-    # NumPy's own takes a tenth of a second to import.
-    return float(np.sort(pixels, axis=None, kind="stable")[int(fraction * pixels.size)])
-
-
-def _rim(pixels: ImageArray) -> ImageArray:
-    return np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
