@@ -9,16 +9,17 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from heapq import nlargest
 
 import cv2
 import numpy as np
 
 from everyframe.core import Box
-from everyframe.core.arrays import ImageArray, Mask
+from everyframe.core.arrays import FloatArray, ImageArray, Mask
 from everyframe.measures.ocr.engine.recognition import Reading
 from everyframe.measures.ocr.indexer.detect import LineBounds, choose_plane
 from everyframe.measures.ocr.indexer.frame_views import EDGE_LEVELS, LUMA, FrameViews, mask_above, to_half
-from everyframe.measures.ocr.indexer.line_match import BOX_SLACK, LineTemplate, find_closest_place
+from everyframe.measures.ocr.indexer.line_match import BOX_SLACK, LineMatch, LineTemplate
 from everyframe.measures.ocr.tracks import ReadPicture
 from everyframe.measures.signals import RINGING_WINDOW, Noise, halve, local_range
 from everyframe.media import image_bounds
@@ -35,8 +36,9 @@ _RINGING = np.ones((7, 7), np.uint8)
 _TINY_DIGITS_HEIGHT = 12
 # Larger ones differ by more than this fraction of their contrast, which is less than letters are allowed.
 _SAME_DIGITS_FRACTION = 0.18
-# How many looks of one text are kept.
-_MAX_LOOKS = 4
+# How many looks of one text and width are kept. Those of about a line's size are ranked by their mean level in this
+# many columns, and this many are compared with it.
+_MAX_LOOKS, _PROFILE_COLUMNS, _MAX_COMPARISONS = 4, 16, 4
 
 
 @dataclass(eq=False)
@@ -48,12 +50,17 @@ class _Look:
     def template(self) -> LineTemplate:
         return LineTemplate(self.pixels)
 
+    @cached_property
+    def profile(self) -> FloatArray:
+        return _profile(self.pixels)
+
     def matches(self, pixels: ImageArray) -> bool:
-        if any(map(str.isdigit, self.reading.text)):
-            ours, theirs = (cv2.GaussianBlur(each, (3, 3), 0) for each in (self.pixels, pixels))
-            if cv2.norm(ours, theirs, cv2.NORM_INF) > _SAME_DIGITS_FRACTION * np.ptp(ours):
-                return False
-        return self.template.is_same(pixels)
+        """Words may have been dimmed, as behind a dialog. A dim look is too noisy to vouch for a clear line."""
+        if not any(map(str.isdigit, self.reading.text)):
+            return self.template.match(pixels) in (LineMatch.SAME, LineMatch.OBSCURED)
+        ours, theirs = (cv2.GaussianBlur(each, (3, 3), 0) for each in (self.pixels, pixels))
+        is_close = cv2.norm(ours, theirs, cv2.NORM_INF) <= _SAME_DIGITS_FRACTION * np.ptp(ours)
+        return bool(is_close) and self.template.is_same(pixels)
 
 
 class FamiliarPictures:
@@ -61,10 +68,10 @@ class FamiliarPictures:
         self._pictures = pictures
         self._halves = np.array([halve(picture.luma) for picture in pictures])
         self._looks_by_width: dict[int, list[_Look]] = defaultdict(list)
-        looks_by_text: dict[str, list[ImageArray]] = defaultdict(list)
+        looks_by_text: dict[tuple[str, int], list[ImageArray]] = defaultdict(list)
         for luma, lines in pictures:
             for text, box, confidence in lines:
-                pixels, looks = luma[box.slices], looks_by_text[text]
+                pixels, looks = luma[box.slices], looks_by_text[text, box.width]
                 if box.height <= _TINY_DIGITS_HEIGHT and any(map(str.isdigit, text)):
                     continue
                 if len(looks) < _MAX_LOOKS and not any(_are_alike(pixels, other) for other in looks):
@@ -99,16 +106,21 @@ class FamiliarPictures:
     def known_reading(self, crop: ImageArray, tight: Box) -> Reading | None:
         """The reading of the line in that box of the crop, if it is a known one."""
         near = tight.grown(BOX_SLACK, BOX_SLACK).intersection(image_bounds(crop))
-        pairs = [
-            (look, crop[find_closest_place(crop, near, look.pixels).slices])
+        profile = _profile(crop[tight.intersection(near).slices])
+        looks = [
+            look
             for width in range(tight.width - BOX_SLACK, near.width + 1)
             for look in self._looks_by_width.get(width, ())
-            if tight.height - BOX_SLACK <= len(look.pixels) <= near.height
+            if tight.height - 2 * BOX_SLACK <= len(look.pixels) <= near.height
         ]
-        if not pairs:
-            return None
-        look, pixels = max(pairs, key=lambda pair: _correlation(pair[0].pixels, pair[1]))
-        return look.reading if look.matches(pixels) else None
+        placed = []
+        for look in nlargest(_MAX_COMPARISONS, looks, key=lambda look: look.profile @ profile):
+            _, score, _, (x, y) = cv2.minMaxLoc(cv2.matchTemplate(crop[near.slices], look.pixels, cv2.TM_CCOEFF_NORMED))
+            placed.append((score, look, crop[Box(near.x + x, near.y + y, *look.pixels.shape[::-1]).slices]))
+        placed.sort(key=lambda each: -each[0])
+        # Of two texts that both pass, only the more alike can be right.
+        alike = ((look, pixels) for _, look, pixels in placed if look.reading.text == placed[0][1].reading.text)
+        return next((look.reading for look, pixels in alike if look.matches(pixels)), None)
 
     def _most_alike(self, now: ImageArray, candidates: Mask, tried: list[int]) -> int | None:
         points = cv2.findNonZero(candidates)
@@ -130,6 +142,13 @@ def _alike_near_edges(now: ImageArray, then: ImageArray) -> Mask:
 
 def _correlation(one: ImageArray, other: ImageArray) -> float:
     return float(cv2.matchTemplate(one, other, cv2.TM_CCOEFF_NORMED)[0, 0])
+
+
+def _profile(pixels: ImageArray) -> FloatArray:
+    """Of length 1 around a mean of 0, so that the product of two is their correlation."""
+    levels = cv2.resize(pixels.astype(np.float32), (_PROFILE_COLUMNS, 1), interpolation=cv2.INTER_AREA)[0]
+    profile: FloatArray = cv2.normalize(levels - levels.mean(), levels)
+    return profile
 
 
 def _are_alike(one: ImageArray, other: ImageArray) -> bool:
