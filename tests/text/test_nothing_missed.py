@@ -111,6 +111,11 @@ def test_lettering_is_sought_up_to_the_edges_of_a_frame_of_any_size(seed):
     assert boxes > 30
 
 
+def test_every_digit_of_a_huge_countdown_is_indexed():
+    images = [with_text(flat(255, (256, 256)), digit, (60, 0), 210) for digit in "210" for _ in range(12)]
+    assert [line.text for line in everyframe.text(write_video("run.mp4", images)).lines] == ["2", "1", "0"]
+
+
 def test_a_log_with_ghosts_is_read_once_and_each_line_is_one_interval():
     lines = log_lines(np.random.default_rng(0), 32)
     sheet = log_sheet(lines, SIZE[0])

@@ -41,6 +41,18 @@ def test_lone_digits_are_read_and_lone_shapes_are_not():
     assert read(np.array(image)) == ["Pears", "1"] * 3
 
 
+@pytest.mark.parametrize(("digit", "size"), [("0", 16), ("0", 110), ("0", 400), ("7", 400)])
+def test_a_lone_digit_of_any_size_is_read(digit, size):
+    assert read(with_text(flat(255, (640, 480)), digit, (200, 10), size)) == [digit]
+
+
+def test_a_ring_is_no_zero():
+    image = Image.new("RGB", (400, 300), "white")
+    for box, width in ((20, 20, 34, 34), 1), ((150, 50, 350, 250), 20):
+        ImageDraw.Draw(image).ellipse(box, outline="black", width=width)
+    assert "0" not in read(np.array(image))
+
+
 @pytest.mark.parametrize("colours", [("white", "white"), ("black", "black"), ("white", "black")])
 def test_lettering_on_a_transparent_ground_is_read(colours):
     image = Image.new("RGBA", (320, 120))

@@ -101,6 +101,35 @@ def test_a_cyrillic_word_that_looks_latin_stays_cyrillic(word):
     assert everyframe.ocr(write_image("page.png", image), language=["ru"]).joined == f"Checkout 17 {word}"
 
 
+@pytest.mark.parametrize(
+    ("font", "line", "word"),
+    [
+        (SANS, "вход Ошибка номер Error картой", "Error"),
+        (SANS, "удалось оплаты номер user все", "user"),
+        (SANS, "через NaN заказа сохранен", "NaN"),
+        (FONTS / "dejavu/DejaVuSans.ttf", "عبر الدفع timeout غير", "timeout"),
+    ],
+)
+def test_a_latin_word_amid_another_script_is_found_without_its_reader(font, line, word):
+    needs(font.exists(), font)
+    image = with_text(page(), line, (16, 58), 18, (240, 240, 240), font)
+    assert everyframe.when(write_video("run.mp4", [page(), image, page()], fps=10), word).intervals == [Span(0.1, 0.2)]
+
+
+@pytest.mark.parametrize(
+    ("script", "line"),
+    [
+        ("cyrillic", "вход Ошибка номер Error картой"),
+        ("cyrillic", "Нет admin еще раз"),
+        ("arabic", "كلمة Google Pay المرور"),
+    ],
+)
+def test_a_latin_word_amid_another_script_is_not_spelled_in_it(script, line):
+    font = SANS if script == "cyrillic" else FONTS / "dejavu/DejaVuSans.ttf"
+    image = with_text(page(script, " "), line, (16, 58), 18, (240, 240, 240), font)
+    assert everyframe.ocr(write_image("page.png", image), language=[script]).blocks[-1].text == line
+
+
 def test_ocr_reads_the_language_that_it_is_given():
     image = write_image("page.png", page("cyrillic"))
     assert everyframe.ocr(image, language=["ru-RU"]).joined == "Checkout 17 Заказ 4821 не оплачен"

@@ -34,6 +34,10 @@ _MAX_GLYPH_GAP = 13
 _CROP_MARGIN = 24
 # Footage is full of small shapes. The crops may together hold this many pixels, and the widest groups come first.
 _MAX_CROP_PIXELS = 1_000_000
+# The most width for its height of a digit, and of the detector's box around one character.
+_MAX_DIGIT_ASPECT, _MAX_CHARACTER_BOX_ASPECT = 0.85, 1.4
+# Taller glyphs are looked for at this scale.
+_HUGE_TEXT_SCALE = 0.2
 # Icons are read as a letter or two, so a short line that only a crop shows must be a number, and this sure.
 _MIN_LONE_DIGIT_CONFIDENCE = 0.99
 
@@ -67,6 +71,7 @@ def read_page(rgb: ImageArray, read: LineReader = read_line) -> list[PageLine]:
             lines = _merge(read_boxes(examined), read_boxes([box for box in scaled_down if box.height > _BAND_OVERLAP]))
         groups = _find_unread_glyphs(rgb, [line.box for line in lines], examined)
         boxes = [box for found in pool.map(lambda group: _find_around(rgb, group), groups) for box in found]
+        boxes += _find_huge_lines(rgb, [line.box for line in lines])
         return _sort_for_reading(_merge(lines, [line for line in read_boxes(boxes) if _is_surely_text(line)]))
 
 
@@ -85,11 +90,21 @@ def _find_in_bands(rgb: ImageArray) -> Iterator[Box]:
                 yield box.moved(0, first)
 
 
+def _find_huge_lines(rgb: ImageArray, lines: list[Box]) -> list[Box]:
+    """The detector sees only pieces of a character that is some hundreds of pixels high, unless it is scaled down."""
+    height, width = rgb.shape[:2]
+    if height <= _GLYPH_HEIGHTS.stop:
+        return []
+    boxes = find_lines(rgb, _HUGE_TEXT_SCALE * min(1, math.sqrt(_BAND_PIXELS / (width * height))))
+    return [box for box in boxes if box.height >= _GLYPH_HEIGHTS.stop and not any(map(box.overlaps, lines))]
+
+
 def _find_unread_glyphs(rgb: ImageArray, lines: list[Box], examined: list[Box]) -> list[Box]:
     """The bounding box of each row of glyphs outside the examined boxes, with any line that it continues."""
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
     edges = (cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) >= _MIN_EDGE_LEVEL).astype(np.uint8)
-    for box in examined + lines:
+    # A box of one character that could not be read may only have been too tight.
+    for box in [box for box in examined if box.width > _MAX_CHARACTER_BOX_ASPECT * box.height] + lines:
         edges[box.slices] = 0
     glyphs = np.zeros_like(edges)
     for box in _find_components(edges):
@@ -113,19 +128,18 @@ def _find_components(mask: ImageArray) -> list[Box]:
 
 
 def _find_around(rgb: ImageArray, group: Box) -> list[Box]:
-    """The lines that the detector finds on a group of glyphs. It may miss a lone "1", so one narrow glyph is kept."""
+    """The lines that the detector finds on a group of glyphs. It may miss or clip a lone digit, so that is added."""
     bounds = Box(0, 0, rgb.shape[1], rgb.shape[0])
     crop = group.grown(_CROP_MARGIN, _CROP_MARGIN).intersection(bounds)
     found = [box.moved(crop.x, crop.y) for box in find_lines(rgb[crop.slices])]
-    if found := [box for box in found if _is_same_row(box, group)]:
-        return found
-    is_narrow_glyph = group.height / 3 <= group.width <= 0.8 * group.height
-    return [group.grown(group.height // 4, group.height // 6).intersection(bounds)] if is_narrow_glyph else []
+    found = [box for box in found if _is_same_row(box, group)]
+    if group.height / 3 <= group.width <= _MAX_DIGIT_ASPECT * group.height:
+        found.append(group.grown(group.height // 4, group.height // 6).intersection(bounds))
+    return found
 
 
 def _is_surely_text(line: PageLine) -> bool:
-    is_number = line.text.isdecimal() and line.text != "0"
-    return len(line.text) > 2 or (is_number and line.confidence >= _MIN_LONE_DIGIT_CONFIDENCE)
+    return len(line.text) > 2 or (line.text.isdecimal() and line.confidence >= _MIN_LONE_DIGIT_CONFIDENCE)
 
 
 def _merge(lines: list[PageLine], candidates: list[PageLine]) -> list[PageLine]:

@@ -1,9 +1,7 @@
-"""Reads one line of text: with the bundled CTC recogniser, or with that and the recognisers of other scripts."""
+"""Reads one line of text with a CTC recogniser: the bundled one, unless another is given."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 from string import ascii_letters
 from typing import NamedTuple
 
@@ -11,7 +9,6 @@ import cv2
 import numpy as np
 
 from everyframe.core.arrays import FloatArray, ImageArray, IntArray
-from everyframe.measures.ocr.engine import tesseract
 from everyframe.measures.ocr.engine.networks import (
     QUANTIZED_RECOGNISER,
     Network,
@@ -19,7 +16,7 @@ from everyframe.measures.ocr.engine.networks import (
     read_alphabet,
     run_network,
 )
-from everyframe.measures.ocr.matching import is_right_to_left, word_shapes
+from everyframe.measures.ocr.engine.words import find_ink, split_words, to_grey
 
 # Pixels: the network's input height, the width of one output step, and the least width that it takes.
 _INPUT_HEIGHT = 48
@@ -54,12 +51,16 @@ _MIN_SPACE_PROBABILITY = 0.3
 _BLANK_CLASS, _SPACE_CLASS = 0, 1
 # A letter that is sure but for its case needs this much.
 _MIN_CASE_CONFIDENCE = 0.7
-# The bundled recogniser's least confidence in a character, for it to overrule another on a line or a word. Empirical.
-_SURE_OF_LATIN_LINE = 0.98
-_SURE_OF_LATIN_WORD = 0.8
-# Tesseract gives many right readings of small text a confidence of 0.3 to 0.6. Its scale is moved to start here.
-_TESSERACT_BASE_CONFIDENCE = 0.4
-_LEFT_TO_RIGHT_RUN = re.compile(r"[A-Za-z\d]+(?:[ .,:/%+-][A-Za-z\d]+)*")
+# Latin text has fewer upright strokes than this for each character, and more characters for each height of its length.
+_MAX_STROKES_PER_CHARACTER = 2.4
+_MIN_CHARACTERS_PER_HEIGHT = 1.3
+# Each character of a Latin word that is read apart from its line needs this confidence.
+_MIN_WORD_CONFIDENCE = 0.8
+# A large digit that was in doubt needs this confidence at its second reading.
+_SURE_OF_LARGE_DIGIT = 0.99
+# What a lone zero is read as, and the least and most width for its height in common fonts.
+_RINGS = "0", "O", "o"
+_ZERO_ASPECTS = 0.45, 0.84
 
 
 class Reading(NamedTuple):
@@ -81,8 +82,46 @@ LineReader = Callable[[ImageArray], Reading]
 def read_line(image: ImageArray) -> Reading:
     """Reads a grey or RGB image of one line, with a small margin.
 
-    It is read at a low height, and if unsure again at the full height. The surer reading stands.
+    The network skips letters that it lacks, such as Cyrillic, and then skips their Latin neighbours too. So a line
+    with far more strokes than were read is read again word by word.
     """
+    whole = read_at_once(image)
+    if not _has_skipped_letters(whole, image) or len(spans := split_words(to_grey(image))) < 2:
+        return whole
+    words = [(read_with_network(image[:, columns]), image[:, columns]) for columns in spans]
+    latin = [word.text for word, crop in words if len(word.text) > 1 and is_surely_latin(word, crop)]
+    if all(whole.is_legible and text in whole.text for text in latin):
+        return whole
+    kept = [word for word, _ in words if word.is_legible]
+    confidence = float(np.average([word.confidence for word in kept], weights=[len(word.text) for word in kept]))
+    return Reading(" ".join(word.text for word in kept), round(confidence, 4), min(word.weakest for word in kept))
+
+
+def is_surely_latin(word: Reading, image: ImageArray) -> bool:
+    """Whether the word in an image is a number or in plain Latin letters, and none of it was skipped."""
+    is_sure = word.text.isascii() and word.is_legible and word.weakest >= _MIN_WORD_CONFIDENCE
+    return is_sure and _accounts_for_strokes(word, image)
+
+
+def _has_skipped_letters(line: Reading, image: ImageArray) -> bool:
+    # Chinese characters and outlined letters have many strokes too.
+    fills_width = len(line.text) * image.shape[0] >= _MIN_CHARACTERS_PER_HEIGHT * image.shape[1]
+    if line.weakest >= _SURE_CONFIDENCE and (fills_width or not line.text.isascii()):
+        return False
+    return not _accounts_for_strokes(line, image)
+
+
+def _accounts_for_strokes(reading: Reading, image: ImageArray) -> bool:
+    return _count_strokes(image) <= _MAX_STROKES_PER_CHARACTER * len(reading.text.replace(" ", "")) + 1
+
+
+def read_with_network(image: ImageArray, network: Network = QUANTIZED_RECOGNISER) -> Reading:
+    """One reading at the full height."""
+    return _decode_ctc(run_network(network, _prepare_input(image)), network)
+
+
+def read_at_once(image: ImageArray) -> Reading:
+    """Reads a whole line at a low height, and if unsure again at the full height. The surer reading stands."""
     if image.shape[1] < _MIN_QUICK_ASPECT * image.shape[0]:
         return _read_short_line(image)
     low = _prepare_input(image, _QUICK_INPUT_HEIGHT, min_steps=_STEPS_PER_STROKE * _count_strokes(image))
@@ -95,7 +134,7 @@ def read_line(image: ImageArray) -> Reading:
         return quick
     if has_room and _is_sure(quick, probabilities):
         return quick
-    full = _decode_ctc(run_network(QUANTIZED_RECOGNISER, _prepare_input(image)))
+    full = read_with_network(image)
     if has_room and quick.weakest > full.weakest and len(quick.text) >= len(full.text):
         # Two tries must not make a line that cannot be read seem surer.
         return quick._replace(confidence=min(quick.confidence, full.confidence))
@@ -104,12 +143,33 @@ def read_line(image: ImageArray) -> Reading:
 
 def _read_short_line(image: ImageArray) -> Reading:
     """Reads at the full height, and a doubtful word again stretched, since that parts narrow letters."""
-    first = _decode_ctc(run_network(QUANTIZED_RECOGNISER, _prepare_input(image)))
+    probabilities = run_network(QUANTIZED_RECOGNISER, _prepare_input(image))
+    first = _decode_ctc(probabilities)
+    if first.text in _RINGS and _is_upright_oval(to_grey(image)):
+        # With no neighbours to tell by, the network divides its confidence among these.
+        classes = [_class_characters(QUANTIZED_RECOGNISER).index(ring) for ring in _RINGS]
+        confidence = round(float(probabilities[:, classes].sum(axis=1).max()), 4)
+        return Reading("0", confidence, confidence)
+    if len(first.text) == 1 and first.text.isdecimal() and not first.is_legible and len(image) > _INPUT_HEIGHT:
+        return _read_with_more_room(image, first)
     if not first.is_legible or first.weakest >= _SURE_CONFIDENCE or len(first.text) <= _MAX_ICON_CHARACTERS:
         return first
     stretched = cv2.resize(image, None, fx=_SECOND_STRETCH, fy=1, interpolation=cv2.INTER_CUBIC)
-    second = _decode_ctc(run_network(QUANTIZED_RECOGNISER, _prepare_input(stretched)))
+    second = read_with_network(stretched)
     return second if second.weakest > first.weakest and len(second.text) >= len(first.text) else first
+
+
+def _read_with_more_room(image: ImageArray, digit: Reading) -> Reading:
+    """The detector leaves little room around a large digit, which puts the network in doubt."""
+    margin = len(image) // 4
+    second = read_with_network(cv2.copyMakeBorder(image, margin, margin, margin, margin, cv2.BORDER_REPLICATE))
+    return second if second.text == digit.text and second.confidence >= _SURE_OF_LARGE_DIGIT else digit
+
+
+def _is_upright_oval(grey: ImageArray) -> bool:
+    """Whether the ink has the proportions of a zero. The letter O is rounder, and so are most icons."""
+    _, _, width, height = cv2.boundingRect(find_ink(grey).astype(np.uint8))
+    return _ZERO_ASPECTS[0] * height <= width <= _ZERO_ASPECTS[1] * height
 
 
 def _is_sure(quick: Reading, probabilities: FloatArray) -> bool:
@@ -130,66 +190,9 @@ def _other_case_classes() -> dict[int, int]:
     return {characters.index(letter): characters.index(letter.swapcase()) for letter in ascii_letters}
 
 
-def read_line_in_any_script(image: ImageArray, networks: Sequence[Network], models: tuple[Path, ...]) -> Reading:
-    """The best reading by these networks and Tesseract models, or by the bundled recogniser if the line is Latin.
-
-    The bundled recogniser's confidence cannot decide alone, since it skips unknown letters and is sure of the rest.
-    """
-    readings = [_read_with_custom_network(image, network) for network in networks]
-    if models:
-        readings.append(_read_with_tesseract(image, models))
-    other = max(readings, key=lambda reading: (_has_other_script(reading.text), reading.confidence))
-    bundled = read_line(image)
-    if not (_has_other_script(other.text) and other.is_legible):
-        return bundled
-    is_whole = bundled.text.isascii() and len(bundled.text.replace(" ", "")) >= len(other.text.replace(" ", ""))
-    is_surer = bundled.weakest >= max(_SURE_OF_LATIN_LINE, other.confidence)
-    # Where the two are drawn alike, the script that was asked for is the likelier. Many small Cyrillic letters are
-    # drawn as Latin capitals.
-    is_alike = word_shapes(bundled.text.upper()) == word_shapes(other.text.upper())
-    return bundled if is_whole and is_surer and not is_alike else other
-
-
-def _has_other_script(text: str) -> bool:
-    return any(character.isalnum() and not character.isascii() for character in text)
-
-
-def _read_with_custom_network(image: ImageArray, network: Network) -> Reading:
-    reading = _decode_ctc(run_network(network, _prepare_input(image)), network)
-    if not is_right_to_left(reading.text):
-        return reading
-    # A CTC network reads from the left whatever the script. Numbers and Latin words do run that way.
-    return reading._replace(text=_LEFT_TO_RIGHT_RUN.sub(lambda run: run[0][::-1], reading.text[::-1]))
-
-
-def _read_with_tesseract(image: ImageArray, models: tuple[Path, ...]) -> Reading:
-    grey = image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-    words = tesseract.read_words(cv2.normalize(grey, grey.copy(), 0, 255, cv2.NORM_MINMAX), models)
-    if not any(_has_other_script(word.text) for word in words):
-        return Reading("", 0.0, 0.0)
-    words = [word if _has_other_script(word.text) else _reread_latin_word(grey, word, words) for word in words]
-    text = "".join(f" {word.text}" if word.follows_space else word.text for word in words).strip()
-    confidences = [_TESSERACT_BASE_CONFIDENCE + (1 - _TESSERACT_BASE_CONFIDENCE) * word.confidence for word in words]
-    mean = float(np.average(confidences, weights=[len(word.text) for word in words]))
-    return Reading(text, round(mean, 4), round(min(confidences), 4))
-
-
-def _reread_latin_word(line: ImageArray, word: tesseract.Word, words: Sequence[tesseract.Word]) -> tesseract.Word:
-    """A number or Latin word as the bundled recogniser reads it, which is far better at those than Tesseract."""
-    if not word.follows_space or (len(word.text) < 2 and not word.text.isdecimal()):
-        return word
-    # Tesseract's box leaves out what it failed to read, so the cut is made at the neighbours.
-    left = max((other.right for other in words if other.right <= word.left), default=0.0)
-    right = min((other.left for other in words if other.left >= word.right), default=1.0)
-    crop = line[:, max(0, round(left * line.shape[1])) : round(right * line.shape[1])]
-    if crop.size and (reading := read_line(crop)).weakest >= _SURE_OF_LATIN_WORD and reading.text.isascii():
-        return word._replace(text=reading.text, confidence=reading.confidence)
-    return word
-
-
 def _count_strokes(image: ImageArray) -> float:
     """How many strokes a row through the letters crosses: the mean over the busiest quarter of the rows."""
-    grey = image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+    grey = to_grey(image)
     slopes = np.diff(grey.astype(np.int16), axis=1)
     rows, columns = np.nonzero(np.abs(slopes) > _STROKE_EDGE_FRACTION * np.ptp(grey))
     # A stroke is a rise and a fall.

@@ -48,8 +48,8 @@ _MIN_WORD_PIXELS = 24
 _MIN_STROKE_PIXELS = 16
 # A cluster of this many pixels could be one large character.
 _LARGE_CHARACTER_PIXELS = 120
-# Lettering in which no text was found is left alone for this long, unless it grows by this fraction.
-_LETTERING_PAUSE_S = 1.0
+# Lettering in which no text was found is left alone for this long, or this if plain, unless it grows by this fraction.
+_LETTERING_PAUSE_S, _PLAIN_PAUSE_S = 1.0, 0.2
 _MIN_NEW_FRACTION = 0.4
 # Clustering the strokes of busy footage costs time, so the sweep goes on only this often.
 _SWEEP_INTERVAL_S = 0.5
@@ -67,7 +67,7 @@ class FootageSearch:
         self._sweep_budget = Budget(per_second=0.08 * _HD_FRAME, capacity=0.1 * _HD_FRAME)
         self.budgets = self._word_budget, self._plain_budget, self._lettering_budget, self._sweep_budget
         self._next_sweep_s = 0.0
-        self._examined_lettering: deque[tuple[float, Box]] = deque()
+        self._paused: list[tuple[float, Box]] = []
         self.unexamined: list[tuple[int, Box]] = []
         """The frames and full-size boxes of what looked like words, but could not be paid for."""
 
@@ -108,10 +108,7 @@ class FootageSearch:
 
     def record_lines(self, lines: list[Box]) -> None:
         """Takes lines that were found. Should the tracker lose one, it is looked for again at once."""
-        if lines and self._examined_lettering:
-            self._examined_lettering = deque(
-                each for each in self._examined_lettering if not any(map(each[1].overlaps, lines))
-            )
+        self._paused = [(until_s, box) for until_s, box in self._paused if not any(map(box.overlaps, lines))]
 
     def _propose_words(self, strokes: Mask, uncovered: Mask, following: FrameViews | None) -> list[Patch]:
         wanted = patches_around_clusters(self._find_word_strokes(strokes, following), _MIN_WORD_PIXELS)
@@ -123,12 +120,11 @@ class FootageSearch:
 
     def _propose_lettering(self, candidates: Mask, covered: list[Box]) -> list[Patch]:
         """The strongest lettering first. What is left waits for the next sample, when the stronger is left alone."""
-        time_s, examined = self._frame.time_s, self._examined_lettering
-        while examined and time_s - examined[0][0] >= _LETTERING_PAUSE_S:
-            examined.popleft()
+        time_s = self._frame.time_s
+        self._paused = [(until_s, box) for until_s, box in self._paused if time_s < until_s]
         lettering = self._frame.lettering()
         is_new = np.full_like(candidates, 255)
-        for box in covered + [box for _, box in examined] if lettering else []:
+        for box in covered + [box for _, box in self._paused] if lettering else []:
             is_new[box.slices] = 0
         patches = []
         for box, _, is_plain in lettering:
@@ -140,7 +136,7 @@ class FootageSearch:
             if not budget.is_spent:
                 budget.pay(patch)
                 patches.append(patch)
-                examined.append((time_s, patch.area))
+                self._paused.append((time_s + (_PLAIN_PAUSE_S if is_plain else _LETTERING_PAUSE_S), patch.area))
                 is_new[box.slices] = 0
             elif is_plain:
                 self._report([patch])

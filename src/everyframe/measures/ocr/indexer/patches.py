@@ -23,8 +23,9 @@ _MARGIN_X, _MARGIN_Y = 6, 5
 # Kernels that bridge the gaps between words: in a mask of edges, and in the sparser mask of strokes.
 _WORD_GAP = np.ones((1, 7), np.uint8)
 _STROKE_GAP = np.ones((3, 11), np.uint8)
-# No letter has a straight side this long; a panel or a table's rule does.
+# Only a huge letter has a straight side as long as a panel or a table's rule does. This fraction of it is still bent.
 _RULE_LENGTH = 65
+_MIN_TIP_FRACTION = 0.2
 _RULE_KERNELS = np.ones((1, _RULE_LENGTH), np.uint8), np.ones((_RULE_LENGTH, 1), np.uint8)
 _THICKER_THAN_A_RULE = np.ones((5, 5), np.uint8)
 # In a word, strokes fill at least this fraction of a window of this width and height.
@@ -77,10 +78,20 @@ def find_word_boxes(candidates: Mask, edges: Mask) -> list[Box]:
     _, top, _, height = cv2.boundingRect(candidates)
     rows = slice(max(0, top - _RULE_LENGTH // 2), top + height + _RULE_LENGTH // 2)
     words = cv2.morphologyEx(_remove_rules(edges[rows]), cv2.MORPH_CLOSE, _WORD_GAP)
+    boxes = _component_boxes(words, candidates[rows], MIN_CANDIDATE_PIXELS)
+    boxes = [box for box in boxes if box.height >= _MIN_HEIGHT and box.width >= _MIN_WIDTH]
+    boxes += _find_huge_characters(boxes, candidates[rows], edges[rows])
+    return [box.moved(0, rows.start) for box in boxes]
+
+
+def _find_huge_characters(words: list[Box], candidates: Mask, edges: Mask) -> list[Box]:
+    """The stem of a huge "1" is as long as a rule, so only its tip is among the words. That gives the whole shape."""
+    tips = [word for word in words if word.height >= _MIN_TIP_FRACTION * _RULE_LENGTH and word.width < 2 * word.height]
     return [
-        box.moved(0, rows.start)
-        for box in _component_boxes(words, candidates[rows], MIN_CANDIDATE_PIXELS)
-        if box.height >= _MIN_HEIGHT and box.width >= _MIN_WIDTH
+        shape
+        for shape in (_component_boxes(edges, candidates, _RULE_LENGTH) if tips else [])
+        if shape.height >= max(_RULE_LENGTH, shape.width)
+        and any(abs(tip.y - shape.y) <= 1 and tip.overlaps(shape) and tip.height >= _MIN_TIP_FRACTION * shape.height for tip in tips)
     ]
 
 
