@@ -11,7 +11,13 @@ import numpy as np
 from everyframe.core.arrays import ImageArray
 from everyframe.measures.ocr.engine import tesseract
 from everyframe.measures.ocr.engine.networks import Network
-from everyframe.measures.ocr.engine.recognition import Reading, is_surely_latin, read_at_once, read_line, read_with_network
+from everyframe.measures.ocr.engine.recognition import (
+    Reading,
+    is_surely_latin,
+    read_at_once,
+    read_line,
+    read_with_network,
+)
 from everyframe.measures.ocr.engine.words import split_words, to_grey
 from everyframe.measures.ocr.matching import is_right_to_left, word_shapes
 

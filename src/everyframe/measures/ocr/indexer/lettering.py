@@ -56,8 +56,9 @@ def find_lettering(luma: ImageArray) -> list[Lettering]:
     for outline in cv2.findContours(cv2.dilate(baselines, _GAP), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
         cells = Box(*cv2.boundingRect(outline))
         baseline = cells.y + int(baselines[cells.slices].sum(axis=1).argmax())
-        if _count_strokes(luma, baseline, cells) >= _MIN_STROKES:
-            found.append(_measure_line(contrast, baseline, cells, bounds))
+        has_strokes = _count_strokes(luma, baseline, cells) >= _MIN_STROKES
+        if has_strokes and (line := _measure_line(contrast, baseline, cells, bounds)):
+            found.append(line)
     return sorted(found, key=lambda each: (-each.strength, each.box))
 
 
@@ -81,7 +82,7 @@ def _count_strokes(luma: ImageArray, baseline: int, cells: Box) -> int:
     return (int(np.count_nonzero(np.diff(steep > 0))) + 1) // 2
 
 
-def _measure_line(contrast: ImageArray, baseline: int, cells: Box, bounds: Box) -> Lettering:
+def _measure_line(contrast: ImageArray, baseline: int, cells: Box, bounds: Box) -> Lettering | None:
     """Climbs from a piece of baseline for as long as the rows hold strokes, and allows for tall letters and tails."""
     columns = cells.slices[1]
     profile = contrast[max(0, baseline - _MAX_HEIGHT) : baseline + _ROWS_BELOW + 1, columns].mean(axis=1)[::-1]
@@ -89,6 +90,9 @@ def _measure_line(contrast: ImageArray, baseline: int, cells: Box, bounds: Box) 
     level = float(upwards[:_MIN_ROWS].mean())
     weak = np.flatnonzero(upwards[_MIN_ROWS:] < below + (level - below) / 3)
     height = _MIN_ROWS + int(weak[0]) if weak.size else len(upwards)
+    if height > _MAX_HEIGHT:
+        # It has no top, so it is the lower edge of a texture.
+        return None
     strokes = Box(_CELL * cells.x, baseline + 1 - height, _CELL * cells.width, height)
     is_plain = strokes.width >= _PLAIN_WIDTH and level > _PLAIN_CONTRAST + _PLAIN_RATIO * below
     strength = strokes.width * level / (below + _MIN_CONTRAST)

@@ -91,7 +91,10 @@ def _find_huge_characters(words: list[Box], candidates: Mask, edges: Mask) -> li
         shape
         for shape in (_component_boxes(edges, candidates, _RULE_LENGTH) if tips else [])
         if shape.height >= max(_RULE_LENGTH, shape.width)
-        and any(abs(tip.y - shape.y) <= 1 and tip.overlaps(shape) and tip.height >= _MIN_TIP_FRACTION * shape.height for tip in tips)
+        and any(
+            abs(tip.y - shape.y) <= 1 and tip.overlaps(shape) and tip.height >= _MIN_TIP_FRACTION * shape.height
+            for tip in tips
+        )
     ]
 
 
