@@ -167,9 +167,12 @@ def _read_with_more_room(image: ImageArray, digit: Reading) -> Reading:
 
 
 def _is_upright_oval(grey: ImageArray) -> bool:
-    """Whether the ink has the proportions of a zero. The letter O is rounder, and so are most icons."""
-    _, _, width, height = cv2.boundingRect(find_ink(grey).astype(np.uint8))
-    return _ZERO_ASPECTS[0] * height <= width <= _ZERO_ASPECTS[1] * height
+    """Whether the ink has the shape of a zero. The letter O and most icons are rounder, and a spinner's arc is open."""
+    ink = find_ink(grey).astype(np.uint8)
+    _, _, width, height = cv2.boundingRect(ink)
+    _, hierarchy = cv2.findContours(ink, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    has_hole = hierarchy is not None and bool((hierarchy[0, :, 3] >= 0).any())
+    return has_hole and _ZERO_ASPECTS[0] * height <= width <= _ZERO_ASPECTS[1] * height
 
 
 def _is_sure(quick: Reading, probabilities: FloatArray) -> bool:

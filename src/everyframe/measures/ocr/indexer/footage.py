@@ -51,6 +51,8 @@ _LARGE_CHARACTER_PIXELS = 120
 # Lettering in which no text was found is left alone for this long, or this if plain, unless it grows by this fraction.
 _LETTERING_PAUSE_S, _PLAIN_PAUSE_S = 1.0, 0.2
 _MIN_NEW_FRACTION = 0.4
+# Lettering has candidates in this many columns, and a spinner beside a label has not.
+_MIN_LETTERING_WIDTH = 14
 # Clustering the strokes of busy footage costs time, so the sweep goes on only this often.
 _SWEEP_INTERVAL_S = 0.5
 # The pixels of a 720p frame, in which the budgets are counted whatever the video's size.
@@ -98,8 +100,8 @@ class FootageSearch:
         area, strokes = Box(*cv2.boundingRect(candidates)), candidates.copy()
         strokes[area.slices] &= self._frame.strokes(area)
         patches = self._propose_words(strokes, uncovered, following)
-        if self.is_due(following):
-            patches += self._propose_lettering(candidates, lines + [patch.area for patch in chosen + patches])
+        if area.width >= _MIN_LETTERING_WIDTH and self.is_due(following):
+            patches += self._propose_lettering(candidates, area, lines + [patch.area for patch in chosen + patches])
         if self._frame.time_s >= self._next_sweep_s and not self._sweep_budget.is_spent:
             self._next_sweep_s = self._frame.time_s + _SWEEP_INTERVAL_S
             rest = patches_around_clusters(outside_patches(strokes, chosen + patches), _MIN_STROKE_PIXELS)
@@ -118,18 +120,19 @@ class FootageSearch:
         self._report(patch for patch in wanted if patch not in bought and self._may_be_text(patch))
         return bought
 
-    def _propose_lettering(self, candidates: Mask, covered: list[Box]) -> list[Patch]:
+    def _propose_lettering(self, candidates: Mask, area: Box, covered: list[Box]) -> list[Patch]:
         """The strongest lettering first. What is left waits for the next sample, when the stronger is left alone."""
         time_s = self._frame.time_s
         self._paused = [(until_s, box) for until_s, box in self._paused if time_s < until_s]
-        lettering = self._frame.lettering()
+        lettering = self._frame.lettering(area)
         is_new = np.full_like(candidates, 255)
         for box in covered + [box for _, box in self._paused] if lettering else []:
             is_new[box.slices] = 0
         patches = []
         for box, _, is_plain in lettering:
             new = is_new[box.slices]
-            if cv2.countNonZero(new) < _MIN_NEW_FRACTION * box.area or not (new & candidates[box.slices]).any():
+            new_width = np.count_nonzero((new & candidates[box.slices]).any(axis=0))
+            if cv2.countNonZero(new) < _MIN_NEW_FRACTION * box.area or new_width < _MIN_LETTERING_WIDTH:
                 continue
             (patch,) = patches_around_boxes([box], candidates)
             budget = self._plain_budget if is_plain else self._lettering_budget

@@ -19,6 +19,8 @@ SAMPLE_INTERVAL_S = 0.09
 """The least time between sampled frames, which makes them every third at 25 or 30 a second."""
 # Half-size pixels: a stroke is narrower than this square, which covers bold text of about 100 px.
 _STROKE_KERNEL = np.ones((9, 9), np.uint8)
+# Half-size pixels around an area that show whether its strokes are part of a line.
+_LETTERING_MARGIN = 16
 # Grey levels by which a stroke stands out from both of its sides. Empirical.
 _MIN_STROKE_CONTRAST = 30
 EDGE_LEVELS = 12, 18, 18
@@ -58,8 +60,13 @@ class FrameViews:
         """The edges in a half-size area of any plane."""
         return self._find(_find_edges, area)
 
-    def lettering(self) -> list[Lettering]:
-        """What is shaped like a line of text, with half-size boxes."""
+    def lettering(self, area: Box) -> list[Lettering]:
+        """What is shaped like a line of text around a half-size area, or anywhere if that is most of the frame."""
+        whole = to_half(self.bounds)
+        if 2 * area.area <= whole.area:
+            around = area.grown(_LETTERING_MARGIN, _LETTERING_MARGIN).intersection(whole)
+            found = find_lettering(self.plane(LUMA)[to_full(around).slices])
+            return [each._replace(box=each.box.moved(around.x, around.y)) for each in found]
         if self._lettering is None:
             self._lettering = find_lettering(self.plane(LUMA))
         return self._lettering
@@ -69,7 +76,7 @@ class FrameViews:
         for find in other._needed_whole.copy():
             self._masks[find] = find(self.half_planes)
         if self.is_sampled and _find_strokes in self._masks:
-            self.lettering()
+            self.lettering(to_half(self.bounds))
 
     def _find(self, find: _MaskFinder, area: Box) -> Mask:
         """A mask of the area, which is shared. If that is most of the frame, the whole mask is made and kept."""
