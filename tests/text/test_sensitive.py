@@ -193,6 +193,11 @@ def test_a_passphrase_ends_with_its_line():
     assert found(builtin_matcher("secrets"), "Passphrase: add oak fee", "Keep it safe") == ["add oak fee"]
 
 
+@pytest.mark.parametrize("form", ["2026-05-{:02}", "{:02}-05-2026"])
+def test_a_column_of_dates_is_no_card(form):
+    assert not found(builtin_matcher("cards"), *map(form.format, range(1, 29)))
+
+
 def test_a_column_of_line_numbers_is_no_card():
     assert not found(builtin_matcher("cards"), *map(str, range(20, 70)))
 
