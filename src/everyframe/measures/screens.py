@@ -72,9 +72,8 @@ class ScreensResult(Model):
     def planes(self, screen: int) -> Planes:
         from everyframe.media import Planes
 
-        # Each plane is gathered from the rows of its blocks in one step.
-        half, first_rows = _BLOCK // 2, self.block_numbers[self.block_rows[screen]][:, None] * _BLOCK_SHAPE[0]
-        luma_rows, chroma_rows = np.split(first_rows + np.arange(_BLOCK_SHAPE[0])[:, None], [_BLOCK], axis=1)
+        half = _BLOCK // 2
+        luma_rows, chroma_rows = np.split(self._rows_of_blocks(screen, _BLOCK_SHAPE[0]), [_BLOCK], axis=1)
         y, u, v = (
             self.blocks.reshape(-1, side).take(rows, axis=0).reshape(len(rows) * side, -1)
             for rows, side in ((luma_rows, _BLOCK), (2 * chroma_rows, half), (2 * chroma_rows + 1, half))
@@ -83,20 +82,29 @@ class ScreensResult(Model):
         return Planes(y[: self.height, : self.width], u[chroma], v[chroma])
 
     def cell_means(self, side: int) -> Callable[[int], ImageArray]:
-        """Gives a screen's mean Y, U and V in squares of that side. Each block is reduced once for all the screens."""
+        """Gives a screen's mean Y, U and V in squares of that side, with one plane above the other.
+
+        Each block is reduced once for all the screens.
+        """
         across, stacked = _BLOCK // side, self.blocks.reshape(-1, _BLOCK)
         while stacked.shape[1] > 2 * across:
             stacked = halve(stacked)
         luma, chroma = np.split(stacked.reshape(-1, 3 * across, 2 * across), [2 * across], axis=1)
         luma = halve(luma.reshape(-1, 2 * across)).reshape(-1, across, across)
-        reduced = np.stack([luma, *np.split(chroma, 2, axis=2)], axis=3)
+        reduced = np.stack([luma, *np.split(chroma, 2, axis=2)]).reshape(3, -1, across)
+        height, width = -(-self.height // side), -(-self.width // side)
 
         def of(screen: int) -> ImageArray:
-            blocks = reduced[self.block_numbers[self.block_rows[screen]]]
-            means: ImageArray = blocks.swapaxes(1, 2).reshape(len(blocks) * across, -1, 3)
-            return means[: -(-self.height // side), : -(-self.width // side)]
+            rows = self._rows_of_blocks(screen, across)
+            means = reduced.take(rows, axis=1).reshape(3, len(rows) * across, -1)
+            return means[:, :height, :width].reshape(-1, width)
 
         return of
+
+    def _rows_of_blocks(self, screen: int, height: int) -> IntArray:
+        """Where blocks of that height stand one above the other, the numbers of a screen's rows in reading order."""
+        rows: IntArray = self.block_numbers[self.block_rows[screen]][:, None] * height + np.arange(height)[:, None]
+        return rows
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,7 @@ class Picture:
     ignored: Sequence[Box] = ()
     """Where it was masked."""
     load_means: Callable[[], ImageArray] | None = None
-    """A quicker way to `means` than through its pixels."""
+    """A quicker way to `plane_means` than through its pixels."""
 
     @classmethod
     def of(cls, planes: Planes, lines: list[Line], ignored: Sequence[Box] = ()) -> "Picture":
@@ -84,17 +84,16 @@ class Picture:
         return -(-self.bounds.height // CELL), -(-self.bounds.width // CELL)
 
     @cached_property
-    def means(self) -> ImageArray:
-        """The mean Y, U and V of each cell."""
+    def plane_means(self) -> ImageArray:
+        """The mean Y, U and V of each cell, with one plane above the other."""
         if self.load_means:
             return self.load_means()
-        y, u, v = self.planes
-        return cv2.merge([_cell_means(y, CELL), _cell_means(u, CELL // 2), _cell_means(v, CELL // 2)])
+        return cv2.vconcat(list(map(_cell_means, self.planes, (CELL, CELL // 2, CELL // 2))))
 
     @cached_property
-    def plane_means(self) -> ImageArray:
-        """The same with one plane above the other, which is quicker to compare."""
-        return cv2.vconcat(cv2.split(self.means))
+    def means(self) -> ImageArray:
+        """The same as three channels."""
+        return cv2.merge(np.split(self.plane_means, 3))
 
     @cached_property
     def ink(self) -> Mask:
@@ -119,6 +118,11 @@ class Picture:
         for box in boxes:
             cells[to_cells(box.intersection(self.bounds)).slices] = True
         return cells
+
+
+def is_under(line: Box, masks: Iterable[Box]) -> bool:
+    """Whether a mask covers some of the line's letters, and does not just graze its box."""
+    return any(map(line.grown(-BOX_SLACK, -line.height // 4).overlaps, masks))
 
 
 def to_cells(box: Box) -> Box:

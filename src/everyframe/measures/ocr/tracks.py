@@ -38,7 +38,7 @@ class TextIndex(Model):
 
     def on_screen(self, time_s: float) -> list[TextTrack]:
         shown = [track for track in self.tracks if track.span.contains(time_s)]
-        return sorted(shown, key=lambda track: (track.box_at(time_s).bottom, track.box_at(time_s).x))
+        return sorted(shown, key=lambda track: ((box := track.box_at(time_s)).bottom, box.x))
 
 
 class ReadPicture(NamedTuple):

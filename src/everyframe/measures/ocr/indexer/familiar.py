@@ -66,7 +66,8 @@ class _Look:
 class FamiliarPictures:
     def __init__(self, pictures: Sequence[ReadPicture]) -> None:
         self._pictures = pictures
-        self._halves = np.array([halve(picture.luma) for picture in pictures])
+        halved = np.dtype((np.uint8, halve(pictures[0].luma).shape))
+        self._halves = np.fromiter((halve(picture.luma) for picture in pictures), halved, len(pictures))
         self._looks_by_width: dict[int, list[_Look]] = defaultdict(list)
         looks_by_text: dict[tuple[str, int], list[ImageArray]] = defaultdict(list)
         for luma, lines in pictures:

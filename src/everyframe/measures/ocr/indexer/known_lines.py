@@ -301,9 +301,13 @@ class KnownLines:
     def _count_same_readings(self, line: TrackedLine, sightings: list[tuple[ImageArray, Box]]) -> int:
         """In how many of these earlier planes and places, latest first, the line reads as it does now: a bisection."""
 
+        # On a page, many earlier frames are the very same there.
+        readings: dict[bytes, Reading] = {}
+
         def reads_otherwise(sighting: tuple[ImageArray, Box]) -> bool:
             luma, place = sighting
-            earlier = self._cache.read_crop(luma[line.entry.loose_box_at(place, self._frame).slices])
+            crop = luma[line.entry.loose_box_at(place, self._frame).slices]
+            earlier = readings[pixels] = readings.get(pixels := crop.tobytes()) or self._cache.read_crop(crop)
             return not earlier.is_legible or earlier.text != self._cache.read(line.entry).result().text
 
         if not sightings or not self.is_legible(line):
