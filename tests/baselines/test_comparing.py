@@ -10,7 +10,10 @@ from support.media import FPS, flat, with_text, write_video
 from support.shop import BUTTON, TOAST, Screen, checkout, held, record
 
 import everyframe
-from everyframe.core import Box
+from everyframe.checks.baselines import check_against_baseline
+from everyframe.checks.baselines.departures import Departure
+from everyframe.checks.baselines.merging import merge_departures
+from everyframe.core import Box, Span
 
 PAPER = 245, 246, 248
 _numbers = count()
@@ -121,9 +124,32 @@ def test_one_run_is_enough_to_forgive_times_dates_and_ids():
     assert '"Items: 8"' in only_finding(against([before], page(*after, "Items: 8"))).message
 
 
+@pytest.mark.parametrize("is_swapped", [False, True])
+def test_a_time_may_push_what_follows_it_but_that_may_not_go_or_change(is_swapped):
+    def listed(when, colour=(90, 100, 120)):
+        picture = page(*ROWS, f"Opened {when} by the depot")
+        row = picture[56 + 32 * len(ROWS) :][:20]
+        left = np.flatnonzero((row < 128).any(axis=(0, 2)))[-1] + 24
+        row[6:14, left : left + 80] = colour
+        return picture
+
+    before, after = ("2 minutes ago", "now")[:: -1 if is_swapped else 1]
+    assert not messages(against([listed(before)], listed(after)))
+    for colour in PAPER, (220, 40, 40):
+        assert against([listed(before)], listed(after, colour)).outcome is everyframe.Outcome.FAIL
+
+
 def test_a_clock_that_stops_being_one_is_a_change():
     found = only_finding(against([page(*ROWS, "Updated 09:41:07")], page(*ROWS, "Updated never")))
     assert "Updated never" in found.message
+
+
+def test_the_whole_of_a_longer_approved_line_is_outlined():
+    everyframe.approve(
+        [film((page(*ROWS, "Your parcel is on its way to the depot"), 2))], baselines="base", name="flow"
+    )
+    (change,) = check_against_baseline(film((page(*ROWS, "Lost parcel"), 2)), [], "base", "flow").changes
+    assert change.approved_box.width > 2 * change.finding.box.width
 
 
 def test_what_differs_among_approved_runs_is_learned_with_its_shape():
@@ -274,10 +300,66 @@ def test_a_run_may_end_before_a_toast_is_due_to_go_but_not_keep_it():
     assert only_finding(against([approved], film((plain, 0.4), (toast, 3)))).kind == "wrong_ending"
 
 
+FORM, SAVED = page(*ROWS), page("Your parcel is booked", "Hand it in by Friday", size=22)
+MENU = page("Send a parcel", "Find a depot", "Ask for help", size=26)
+PADDING_S = 1.04
+"""For so long Playwright's video shows whatever was painted last."""
+
+
+def hurried(*pictures):
+    """A test that never pauses."""
+    return film(*((picture, 0.4) for picture in pictures[:-1]), (pictures[-1], PADDING_S))
+
+
+@pytest.mark.parametrize(
+    ("approved", "shown", "doubt"),
+    [([MENU, FORM], [MENU, FORM, SAVED], "what came next"), ([MENU, FORM, SAVED], [MENU, FORM], "cut short")],
+)
+def test_a_test_that_ends_at_once_may_or_may_not_record_its_last_page(approved, shown, doubt):
+    result = against([hurried(*approved), hurried(*approved)], hurried(*shown))
+    assert result.outcome is everyframe.Outcome.FLAGGED
+    assert all(doubt in message for message in messages(result))
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        page("Your parcel is lost", "Hand it in by Friday", size=22),
+        page("Sign in to go on", None, "Forgotten your name?", size=28),
+    ],
+)
+def test_a_test_that_ends_at_once_still_fails_on_a_wrong_last_page(last):
+    assert against([hurried(MENU, FORM, SAVED)], hurried(MENU, FORM, last)).outcome is everyframe.Outcome.FAIL
+
+
+def test_a_look_that_is_wrong_for_all_of_a_brief_stay_flags_the_run():
+    blue, red = FORM.copy(), FORM.copy()
+    blue[200:240, 24:140], red[200:240, 24:140] = (40, 90, 230), (220, 40, 40)
+    result = against([hurried(MENU, blue, SAVED)], hurried(MENU, red, SAVED))
+    assert result.outcome is everyframe.Outcome.FLAGGED
+    assert [finding.kind for finding in result.findings] == ["changed_look"]
+
+
+def test_a_mask_that_grazes_a_line_does_not_hide_it():
+    runs = [film((page(*ROWS), 1), (page(last), 0.6)) for last in ("It is on its way", "It is lost for good")]
+    (line,) = (each.box for each in everyframe.text(runs[1]).lines if "lost" in each.text)
+    assert "lost" in only_finding(against(runs[:1], runs[1], ignore=[(20, line.bottom - 2, 300, 40)])).message
+
+
 def test_a_line_may_load_late_and_read_otherwise():
     approved = film((page(*ROWS[:2], None, "As of 09:41:07"), 1.2), (page(*ROWS[:3], "As of 09:41:07"), 1))
     late = film((page(*ROWS[:2]), 1.2), (page(*ROWS[:3]), 0.4), (page(*ROWS[:3], "As of 17:05:56"), 1))
     assert not messages(against([approved], late))
+
+
+def test_a_row_may_be_painted_ahead_of_the_rest_with_another_time():
+    def rows(minutes, count, end=""):
+        picture = page(*[f"{row[:6]} {minutes} minutes ago{end}" for row in ROWS][:count])
+        return with_text(picture, "\n".join(["Parcels are kept at the depot for seven days in all"] * 3), (24, 190), 18)
+
+    before, end = (rows(2, 0), 1), " by the depot"
+    approved = film(before, (rows(2, 1), 0.4), (rows(2, 4, end), 2))
+    assert not messages(against([approved], film(before, (rows(48, 2), 0.08), (rows(48, 4, end), 2))))
 
 
 def test_a_small_icon_is_missed_in_one_dialog_though_the_next_has_it():
@@ -297,6 +379,12 @@ def test_a_small_icon_is_missed_in_one_dialog_though_the_next_has_it():
 def test_a_list_that_lacks_a_row():
     rows = *ROWS, "Tea tin, returned"
     assert "Linen towels" in only_finding(against([page(*rows)], page(rows[0], *rows[2:]))).message
+
+
+def test_a_line_that_moved_onto_another_is_found_where_it_is_now():
+    moved = Departure("moved", Span(1, 3), Box(32, 40, 464, 16), 1, None, None, shift=(0, -30))
+    gap = Departure("missing_element", Span(1, 3), Box(32, 64, 160, 16), 1, None, None)
+    assert merge_departures([gap, moved]) == [moved]
 
 
 def test_a_heading_is_no_waiting_message():

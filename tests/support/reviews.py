@@ -29,7 +29,7 @@ def run_of(test, *changes, retry=0, is_new=False, breaks=None, damaged=False):
     outcomes |= {"forbid_text": Outcome.FAIL} if breaks else {}
     rules = [
         RuleResult(
-            rule={"type": kind, "name": breaks if kind == "forbid_text" else "Matches the baseline"},
+            rule={"type": kind, "name": breaks if kind == "forbid_text" else "Baseline"},
             passed=outcome is not Outcome.FAIL,
             outcome=outcome,
             message="Because.",

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from hashlib import sha256
 from textwrap import shorten
 
@@ -52,21 +53,19 @@ def describe(departure: Departure, faults: Sequence[UiFault], secrets: Secrets) 
     """A fault that is the same change names it, since that says what is wrong and not only what is new."""
     old, new = _hide(departure.old_text, secrets), _hide(departure.new_text, secrets)
     finding = Finding.during(departure.span, departure.kind, _sentence(departure, old, new), box=departure.box)
-    if doubt := _doubt(departure):
-        finding = finding.model_copy(update={"message": f"{finding.message} {doubt}", "severity": Severity.WARNING})
+    if departure.doubt:
+        message = f"{finding.message} {departure.doubt}"
+        finding = finding.model_copy(update={"message": message, "severity": Severity.WARNING})
     for fault in (each.finding for each in faults):
         is_cause = fault.box and fault.box.grown(CELL, CELL).overlaps(departure.box) and fault.kind != "layout_shift"
         if fault.severity is Severity.SEVERE or is_cause:
             finding = fault.model_copy(update={"message": secrets.mask(fault.message), "severity": Severity.SEVERE})
             break
     subject = (anonymous_key(old), anonymous_key(new)) if old or new else tuple(departure.box)
-    approved_box = departure.box
-    if departure.kind == "moved" and departure.shift and departure.approved:
-        approved_box = approved_box.moved(*(-each for each in departure.shift)).intersection(departure.approved.bounds)
     return Change(
         finding,
         departure.at_s,
-        approved_box if departure.approved and departure.kind != "new_screen" else None,
+        _approved_box(departure),
         old or None,
         new or None,
         sha256(ascii((finding.kind, subject)).encode()).hexdigest()[:12],
@@ -75,11 +74,16 @@ def describe(departure: Departure, faults: Sequence[UiFault], secrets: Secrets) 
     )
 
 
-def _doubt(departure: Departure) -> str:
-    """Why a healthy run may show it too, if one may."""
-    if departure.is_progress:
-        return "It takes the place of a running timer, so it may only report progress."
-    return "No approved run waited that long there, so it may be a tooltip or a timer." if departure.is_late else ""
+def _approved_box(departure: Departure) -> Box | None:
+    """What to outline in the approved picture."""
+    picture, box = departure.approved, departure.box
+    if picture is None or departure.kind == "new_screen":
+        return None
+    if departure.kind == "moved" and departure.shift:
+        return box.moved(*(-each for each in departure.shift)).intersection(picture.bounds)
+    if departure.kind == "changed_text":
+        return reduce(Box.union, (line.box for line in picture.lines_in(box) if line.text == departure.old_text), box)
+    return box
 
 
 def _hide(text: str, secrets: Secrets) -> str:

@@ -88,7 +88,7 @@ def check_against_baseline(
     index = measured.results.pop(text)
     measured.results[Text()] = index
     recording = Recording(measured, Sampling(measured.timeline, step), trace)
-    comparison = _Comparison(type="matches_baseline", name="Matches the baseline")
+    comparison = _Comparison(type="matches_baseline", name="Baseline")
     changes: list[Change] = []
     if baseline is None:
         command = shlex.join(approve_with or approval_words([video], baselines, name=test, replace=False))

@@ -20,6 +20,7 @@ from everyframe.checks.baselines.differences import (
     most_alike,
     varying_boxes,
 )
+from everyframe.checks.baselines.doubts import LEFT_TOO_SOON, Doubts
 from everyframe.checks.baselines.pictures import (
     Line,
     Picture,
@@ -54,18 +55,22 @@ _UNPAINTED_FRACTION, _SURROUNDINGS = 0.75, 48
 def find_unmet_checkpoints(run: Run, baseline: Baseline) -> list[Departure]:
     changes: list[Departure] = []
     skipped: list[Departure] = []
-    ending = None
+    ending, doubts = None, Doubts(run, baseline)
     for checkpoint in baseline.checkpoints:
         picture, required = baseline.pictures[checkpoint.picture], checkpoint.held_s >= HELD_S
         screen, difference = nearest_screen(run, picture, baseline.words, required, may_move=checkpoint.may_move)
         parts = [part for part in difference.parts if _is_more_than_noise(part, difference)]
         new, known = _sort_out(run, baseline, checkpoint, screen, difference, parts)
-        changes += filter(None, (_judge_change(run, baseline, checkpoint, screen, difference, part) for part in new))
+        judged = (_judge_change(run, baseline, checkpoint, screen, difference, part, doubts) for part in new)
+        changes += filter(None, judged)
         if known:
             is_whole_step = len(known) == len(parts)
-            skipped += _judge_skipped(run, baseline, checkpoint, screen, difference, known, is_whole_step=is_whole_step)
-        if checkpoint.is_last:
-            ending = _judge_ending(run, baseline, checkpoint, known)
+            lacking = _judge_skipped(run, baseline, checkpoint, screen, difference, known, is_whole_step=is_whole_step)
+            doubt = doubts.about_last_step() if checkpoint is baseline.checkpoints[-1] else ""
+            skipped += (replace(each, doubt=doubt) for each in lacking)
+        if checkpoint.is_last and (ending := _judge_ending(run, baseline, checkpoint, known)) and not new:
+            has_left_it = not known and run.last not in run.visit_of(screen)
+            ending = replace(ending, doubt=doubts.about_ending(ending, has_left_it=has_left_it))
     if ending:
         # A run that goes astray skips all that would have followed. But a line is gone if a block moved into its place.
         moves = [change.box for change in changes if change.kind == "moved"]
@@ -134,14 +139,34 @@ def _has_part(run: Run, approved: Picture, part: Patch, words: Vocabulary, scree
 
 
 def _judge_change(
-    run: Run, baseline: Baseline, checkpoint: Checkpoint, screen: int, difference: Difference, part: Patch
+    run: Run,
+    baseline: Baseline,
+    checkpoint: Checkpoint,
+    screen: int,
+    difference: Difference,
+    part: Patch,
+    doubts: Doubts,
 ) -> Departure | None:
-    departure = _name_part(run, checkpoint, screen, difference, part)
-    if _is_waiting(baseline, checkpoint, departure.old_text, part):
+    change = _name_part(run, checkpoint, screen, difference, part)
+    if _is_waiting(baseline, checkpoint, change.old_text, part):
         return None
-    is_faint = departure.kind == "changed_look" and is_tint(difference.new, difference.old, part.cells)
-    held_s = min(_required_s(checkpoint, part.cells), departure.span.duration_s)
-    return departure if held_s >= (_LONG_HELD_S if is_faint else baseline.passing_s) - SAME_MOMENT_S else None
+    is_faint = change.kind == "changed_look" and is_tint(difference.new, difference.old, part.cells)
+    is_small = part.size < _SMALL_CELLS and not change.old_text
+    held_s = min(_required_s(checkpoint, part.cells), change.span.duration_s)
+    if held_s >= (_LONG_HELD_S if is_faint else baseline.passing_s) - SAME_MOMENT_S:
+        return replace(change, doubt=doubts.about_look(change)) if is_small else change
+    if is_faint or is_small or held_s < HELD_S or not _lasts_whole_stay(run, screen, change):
+        return None
+    return replace(change, doubt=LEFT_TOO_SOON)
+
+
+def _lasts_whole_stay(run: Run, screen: int, change: Departure) -> bool:
+    """A test that never pauses leaves each page within moments. A look that lasts until then is no passing one."""
+    # The page may only have scrolled, so the stay lasts while its lines in that place are anywhere on screen.
+    keys = {line.key for line in run.pictures[screen].lines_in(change.box)}
+    stay = {*run.visit_of(screen), *run.around(screen, lambda other: bool(keys & other.keys))}
+    first, last = run.screens.spans[min(stay)], run.screens.spans[max(stay)]
+    return change.span.start_s <= first.start_s + _TOGETHER_S and last.end_s <= change.span.end_s + _TOGETHER_S
 
 
 def _is_waiting(baseline: Baseline, checkpoint: Checkpoint, text: str, part: Patch) -> bool:

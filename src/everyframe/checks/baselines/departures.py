@@ -46,10 +46,8 @@ class Departure:
     """All that it affects, if that is more than its box."""
     is_pushed: bool = False
     """Whether it lies at the far end of a block that moved, which may have pushed it out of view or pulled it in."""
-    is_late: bool = False
-    """Whether it came only after the run had waited for longer than any approved run did, as a tooltip does."""
-    is_progress: bool = False
-    """Whether it is a passing line that carries on from a running timer, as a place in a queue does."""
+    doubt: str = ""
+    """Why a healthy run may show it too, if one may."""
 
 
 def name_patch(patch: Patch, difference: Difference, span: Span, at_s: float) -> Departure:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from itertools import product
 
 from everyframe.checks.baselines.pictures import (
     BOX_SLACK,
@@ -121,6 +122,10 @@ def compare(
     excused = list(dict.fromkeys(scrolls + nudges))
     for move in excused:
         rest &= ~(_cells_beside(move, new) if move in nudges else _uncovered_cells(move, new, differing))
+    for row, shift in _pushed_rows(new, old, words):
+        if (cells := rest & new.cells_in([row])).any():
+            came, went = _match_at_shift(new, old, cells, shift)
+            rest &= ~cells | (new.ink & ~came) | (old.ink & ~went)
     if within is not None:
         rest &= within
     return Difference(
@@ -196,11 +201,34 @@ def _is_unchanged(line: Line, approved: list[Line]) -> bool:
     return any(each.key == line.key or is_time_with_icons(each.text, line.text) for each in others)
 
 
+def _pushed_rows(new: Picture, old: Picture, words: Vocabulary) -> Iterator[tuple[Box, Shift]]:
+    """Where a varying line that is longer or shorter pushes what stands beside it, such as an icon, and how far."""
+    for ours, theirs in product(words.sort_lines(new)[1], words.sort_lines(old)[1]):
+        if not share_place(ours.box, theirs.box):
+            continue
+        left, right = ours.box.x - theirs.box.x, ours.box.right - theirs.box.right
+        # A line's box may take in a little of its neighbour, so the pixels at its end decide.
+        row, reach = ours.box.grown(0, ours.box.height // 2), ours.box.height
+        end = ours.box._replace(width=min(row.width, 2 * reach))
+        if abs(left) > 1:
+            yield Box.from_edges(0, row.y, row.right, row.bottom), _refine_shift(new, old, end, (left, 0), reach)
+        if abs(right) > 1:
+            shift = _refine_shift(new, old, end.moved(row.width - end.width, 0), (right, 0), reach)
+            yield row._replace(width=new.bounds.width), shift
+
+
+def _match_at_shift(new: Picture, old: Picture, cells: Mask, shift: Shift) -> tuple[Mask, Mask]:
+    """Those of the cells whose ink came there by that shift, and those whose old ink went away by it."""
+    near = grow(cells, 1, 0) & new.cells_in([box_around(cells)])
+    came = cells & ~grow(differing_cells(new, old, near & new.ink, shift), 1, 0)
+    went = cells & ~grow(differing_cells(old, new, near & old.ink, (-shift[0], -shift[1])), 1, 0)
+    return came, went
+
+
 def _find_moves(new: Picture, old: Picture, differing: Mask) -> tuple[list[Move], Mask]:
     """Tries the shifts that the lines suggest. Returns those that hold, and the cells that none explains."""
     moves: list[Move] = []
     found_in_old, found_in_new = np.zeros_like(differing), np.zeros_like(differing)
-    near = grow(differing, 1, 0) & new.cells_in([box_around(differing)])
     for shift, lines in _suggest_shifts(new, old, differing):
         lines = [line for line in lines if not any(line in move.lines for move in moves)]
         if len(lines) < (2 if min(map(abs, shift)) > _MAX_DIAGONAL else 1) or len(moves) == _MAX_MOVES:
@@ -209,8 +237,7 @@ def _find_moves(new: Picture, old: Picture, differing: Mask) -> tuple[list[Move]
         lines = [line for line in lines if _has_moved(new, old, line.box, shift)]
         if not lines:
             continue
-        came = differing & ~grow(differing_cells(new, old, near & new.ink, shift), 1, 0)
-        went = differing & ~grow(differing_cells(old, new, near & old.ink, (-shift[0], -shift[1])), 1, 0)
+        came, went = _match_at_shift(new, old, differing, shift)
         block = came & new.ink & ~found_in_old & _reach_of(lines, came & new.ink, new)
         if block.any():
             moves.append(Move(block, shift, lines))
@@ -250,8 +277,8 @@ def _suggest_shifts(new: Picture, old: Picture, differing: Mask) -> list[tuple[S
     return ranked[: 3 * _MAX_MOVES]
 
 
-def _refine_shift(new: Picture, old: Picture, box: Box, shift: Shift) -> Shift:
-    area = box.moved(-shift[0], -shift[1]).grown(BOX_SLACK, BOX_SLACK).intersection(old.bounds)
+def _refine_shift(new: Picture, old: Picture, box: Box, shift: Shift, sideways: int = BOX_SLACK) -> Shift:
+    area = box.moved(-shift[0], -shift[1]).grown(sideways, BOX_SLACK).intersection(old.bounds)
     if area.width < box.width or area.height < box.height:
         return shift
     x, y = cv2.minMaxLoc(cv2.matchTemplate(old.planes.y[area.slices], new.planes.y[box.slices], cv2.TM_SQDIFF))[2]

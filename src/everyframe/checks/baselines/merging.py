@@ -6,6 +6,7 @@ from functools import reduce
 from typing import get_args
 
 from everyframe.checks.baselines.departures import Departure, DepartureKind
+from everyframe.checks.baselines.pictures import CELL
 from everyframe.checks.baselines.wording import text_key
 from everyframe.core import Box, Span, merge_spans
 
@@ -53,6 +54,7 @@ def _combine(group: list[Departure]) -> Departure:
     """What moved is a consequence, and so is what a move pushed out of view or pulled into it, and the ending."""
     moves = [each for each in group if each.kind == "moved"]
     causes = [each for each in group if each.kind not in ("moved", "wrong_ending") and not each.is_pushed]
+    causes = [each for each in causes if not any(_was_left_by(move, each) for move in moves)]
     lead = (causes or moves or group)[0]
     span, box = lead.span, lead.box
     if lead.kind != "new_screen":
@@ -64,8 +66,17 @@ def _combine(group: list[Departure]) -> Departure:
         if joined.overlaps(span)
     )
     shift = max(moves, key=lambda move: move.box.area).shift if moves and lead.kind != "new_screen" else None
-    is_late, is_progress = all(each.is_late for each in group), all(each.is_progress for each in group)
-    return replace(lead, span=span, box=box, shift=shift, is_late=is_late, is_progress=is_progress)
+    # What a run ends with is as doubtful as its ending.
+    endings = [each for each in group if each.kind == "wrong_ending" and each.span.start_s <= span.start_s + _GAP_S]
+    doubts = [each.doubt for each in endings or [lead, *group]]
+    doubt = doubts[0] if all(doubts) else ""
+    return replace(lead, span=span, box=box, shift=shift, doubt=doubt)
+
+
+def _was_left_by(move: Departure, gap: Departure) -> bool:
+    """Whether it is only the empty place from which a block moved onto something else."""
+    dx, dy = move.shift or (0, 0)
+    return gap.kind == "missing_element" and move.box.moved(-dx, -dy).grown(CELL, CELL).contains(gap.box)
 
 
 def _adjoins(lead: Departure, other: Departure) -> bool:

@@ -1,4 +1,4 @@
-"""Finds a line that differs from an approved one by a letter or two.
+"""Finds a line that differs from an approved one by a few letters.
 
 OCR misreads that much, and a letter is less than two pictures may differ by. So the reading and the pixels must both
 differ, and the pixels in one spot only: codec noise and a shift of half a pixel affect the whole line alike.
@@ -8,8 +8,9 @@ from rapidfuzz.distance import Levenshtein
 
 from everyframe.checks.baselines.baseline import Baseline
 from everyframe.checks.baselines.departures import Departure
-from everyframe.checks.baselines.pictures import BOX_SLACK, Picture
+from everyframe.checks.baselines.pictures import BOX_SLACK, Picture, is_under
 from everyframe.checks.baselines.run import Run
+from everyframe.checks.baselines.vocabulary import misread_allowance
 from everyframe.checks.baselines.wording import text_key, without_icons
 from everyframe.core import Box
 from everyframe.core.arrays import FloatArray, cv2, np
@@ -17,6 +18,7 @@ from everyframe.measures.ocr import TextTrack
 
 # All empirical. The line stays in one place for this long, is read with this confidence, and has this many letters.
 _MIN_STAY_S, _MIN_CONFIDENCE, _MIN_LETTERS = 0.6, 0.95, 4
+# So many letters may differ, or as many as `Vocabulary` forgives in a long line.
 _MAX_OTHER_LETTERS = 2
 # Of the line's contrast: another letter differs by more than the first, and the same letters by less than the second.
 _OTHER_LETTER_FRACTION, _SAME_LETTER_FRACTION = 0.3, 0.12
@@ -34,17 +36,18 @@ def find_misspelling(track: TextTrack, run: Run, baseline: Baseline) -> Departur
     if (screen := run.screen_showing(stay)) is None:
         return None
     new, at_s = run.pictures[screen], run.screens.shown_s[screen]
+    most = max(_MAX_OTHER_LETTERS, misread_allowance(key))
     twins = [
         (old, line)
         for old in baseline.pictures
         for line in old.lines
         if abs(line.box.height - box.height) <= BOX_SLACK
-        if Levenshtein.distance(key, _word_key(line.text), score_cutoff=_MAX_OTHER_LETTERS) <= _MAX_OTHER_LETTERS
+        if Levenshtein.distance(key, _word_key(line.text), score_cutoff=most) <= most
     ]
     # A line that is only longer or shorter at one end was being typed, or is cut off.
     if any(key in other or other in key for _, line in twins for other in [_word_key(line.text)]):
         return None
-    if not twins or any(box.overlaps(mask) for picture in (new, *dict(twins)) for mask in picture.ignored):
+    if not twins or any(is_under(box, picture.ignored) for picture in (new, *dict(twins))):
         return None
     gaps = [(_column_gaps(new, box, old, line.box), old, line) for old, line in twins]
     respelled = [(old, line) for each, old, line in gaps if _is_one_spot(each)]

@@ -14,20 +14,21 @@ from rapidfuzz.distance import Postfix, Prefix
 from everyframe.checks.baselines.baseline import Baseline
 from everyframe.checks.baselines.departures import LEGIBLE_CONFIDENCE, Departure, name_patch
 from everyframe.checks.baselines.differences import Difference, Move, Patch, most_alike
+from everyframe.checks.baselines.doubts import Doubts
 from everyframe.checks.baselines.misspellings import find_misspelling
 from everyframe.checks.baselines.pictures import (
-    CELL,
     Picture,
     has_same_strokes,
     is_same_page,
     is_tint,
+    is_under,
     lines_at,
     shows,
     stray_cells,
 )
 from everyframe.checks.baselines.run import HELD_S, Run
 from everyframe.checks.baselines.vocabulary import resting_box, share_place
-from everyframe.checks.baselines.waiting import find_progress_lines, is_preloader
+from everyframe.checks.baselines.waiting import is_preloader
 from everyframe.checks.baselines.wording import is_waiting_message, text_key, without_icons
 from everyframe.core import SAME_MOMENT_S, Box, Span
 from everyframe.core.arrays import Mask, np
@@ -52,14 +53,8 @@ _MISREAD_S = 0.5
 
 
 def find_novelties(run: Run, baseline: Baseline) -> Iterator[Departure]:
-    progress = [(track.span, resting_box(track).grown(CELL, CELL)) for track in find_progress_lines(run)]
-    for each in _find_all(run, baseline):
-        is_added = each.kind in ("new_text", "changed_text", "new_element", "changed_look")
-        yield replace(
-            each,
-            is_late=is_added and baseline.words.has_outwaited(run.text, each.span.start_s),
-            is_progress=is_added and any(span.contains(each.at_s) and box.contains(each.box) for span, box in progress),
-        )
+    doubts = Doubts(run, baseline)
+    return (replace(each, doubt=doubts.about_novelty(each)) for each in _find_all(run, baseline))
 
 
 def _find_all(run: Run, baseline: Baseline) -> Iterator[Departure]:
@@ -81,7 +76,7 @@ def _is_new_text(track: TextTrack, run: Run, baseline: Baseline) -> bool:
     words, key, box = baseline.words, text_key(track.text), resting_box(track)
     if words.has(track.text) or track.confidence < LEGIBLE_CONFIDENCE or len(key) < _MIN_LETTERS:
         return False
-    if any(box.overlaps(mask) for time_s, box in track.places for mask in run.ignored_at(time_s)):
+    if any(is_under(box, run.ignored_at(time_s)) for time_s, box in track.places):
         return False
     is_passing = track.span.end_s < run.end_s
     if is_passing and (id(track) in run.counting or is_waiting_message(track.text)):
@@ -202,7 +197,7 @@ def _judge_part(run: Run, baseline: Baseline, screen: int, part: Patch, differen
     new, span = difference.new, run.span_of(screen, part.cells)
     if span.duration_s < _MOVED_S and (isinstance(part, Move) or part.size < _MIN_PASSING_CELLS):
         return None
-    if not baseline.is_new(part, difference):
+    if _is_seen_better_later(run, screen, span) or not baseline.is_new(part, difference):
         return None
     span = run.confirmed_span_of(screen, part.cells)
     before, after = _sides(run, screen, part.cells)
@@ -220,6 +215,13 @@ def _judge_part(run: Run, baseline: Baseline, screen: int, part: Patch, differen
     else:
         is_new = _is_new_thing(part, span, difference, [before, after], returns=returns, stays=stays)
     return name_patch(part, difference, span, run.screens.shown_s[screen]) if is_new else None
+
+
+def _is_seen_better_later(run: Run, screen: int, span: Span) -> bool:
+    """Whether the screen is brief, and perhaps half painted, while a later one that holds has the same part."""
+    spans = run.screens.spans
+    later = (spans[other] for other in run.notable if other > screen and span.contains(spans[other].start_s))
+    return spans[screen].duration_s < HELD_S and any(each.duration_s >= HELD_S for each in later)
 
 
 def _is_new_thing(

@@ -1,7 +1,6 @@
 """The text of the approved runs: every line that any showed, where it stood, and which parts of it vary."""
 
 import re
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
@@ -18,7 +17,6 @@ from everyframe.checks.baselines.wording import (
     ids_in,
     is_nearly_in,
     letters_key,
-    numberless_key,
     numbers_in,
     text_key,
     timeless_key,
@@ -27,9 +25,9 @@ from everyframe.checks.secrets import HIDDEN
 from everyframe.core import Box
 from everyframe.measures.ocr import TextIndex, TextTrack
 
-# All empirical. A line teaches what varies only if it lasts this long, as a briefer one may be half typed or misread.
-_MIN_LASTING_S = 0.3
-# With this many letters of its own around the part that varies, a line is known wherever it stands.
+MIN_LASTING_S = 0.3
+"""A line teaches something only if it lasts this long, as a briefer one may be half typed or misread."""
+# All empirical. With this many letters of its own around the part that varies, a line is known wherever it stands.
 _MIN_TELLING_LETTERS = 6
 # RapidFuzz's ratio. Words that are more alike than this are one word, misread.
 _MISREAD_SIMILARITY = 75
@@ -87,7 +85,7 @@ class Vocabulary:
         key, numbers = timeless_key(text), set(numbers_in(text))
         if _is_made_of(key, self.tracks):
             return True
-        allowed = 1 + len(key) // _LETTERS_PER_MISREAD if len(key) > _MIN_TELLING_LETTERS else 0
+        allowed = misread_allowance(key)
         for known, tracks in self.tracks.items():
             if len(known) >= len(key) - allowed and (near := fuzz.partial_ratio_alignment(key, known, score_cutoff=60)):
                 part = known if len(known) <= len(key) + allowed else known[near.dest_start : near.dest_end]
@@ -173,36 +171,6 @@ class Vocabulary:
         key = timeless_key(text)
         return max(sum(each.span.duration_s for each in run if timeless_key(each.text) == key) for run in self._runs)
 
-    def has_outwaited(self, shown: TextIndex, time_s: float) -> bool:
-        """Whether by that time a run had waited on its latest lines for longer than any approved run did."""
-        cues = [each for each in self._arrivals(shown.tracks) if self.has(each.text)]
-        cues = [cue for cue in cues if cue.span.start_s < time_s + _MIN_LASTING_S]
-        since_s = max((cue.span.start_s for cue in cues), default=time_s)
-        waits_s = [self._longest_waits_s.get(text_key(cue.text)) for cue in cues if cue.span.start_s == since_s]
-        return time_s - since_s > min(filter(None, waits_s), default=time_s)
-
-    @cached_property
-    def _longest_waits_s(self) -> dict[str, float]:
-        """For each line, the most time that a run let pass from its arrival until the next line's, or the end."""
-        waits_s: dict[str, float] = defaultdict(float)
-        for tracks in self._runs:
-            arrivals, end_s = self._arrivals(tracks), max((track.span.end_s for track in tracks), default=0)
-            times_s = [track.span.start_s for track in arrivals]
-            for track, time_s in zip(arrivals, times_s, strict=True):
-                later = bisect_left(times_s, time_s + _MIN_LASTING_S)
-                key, next_s = text_key(track.text), times_s[later] if later < len(times_s) else end_s
-                waits_s[key] = max(waits_s[key], next_s - time_s)
-        return waits_s
-
-    def _arrivals(self, tracks: list[TextTrack]) -> list[TextTrack]:
-        """The lasting lines, less a clock's ticks and those that were only read afresh."""
-        ends = {(numberless_key(track.text), track.span.end_s) for track in tracks}
-        return [
-            track
-            for track in tracks
-            if track.span.duration_s >= _MIN_LASTING_S and (numberless_key(track.text), track.span.start_s) not in ends
-        ]
-
     def _is_misread_time(self, text: str, box: Box) -> bool:
         """Whether the line and one that stood there are alike, but only one of them was read as holding a time."""
         digits, letters = _count_digits(text), letters_key(text)
@@ -246,7 +214,7 @@ class Vocabulary:
             [
                 (track, resting_box(track))
                 for track in tracks
-                if track.span.duration_s >= _MIN_LASTING_S and text_key(track.text) not in agreed
+                if track.span.duration_s >= MIN_LASTING_S and text_key(track.text) not in agreed
             ]
             for tracks in self._runs
         ]
@@ -260,6 +228,11 @@ class Vocabulary:
                     if share_place(box, other_box) and text_key(other.text) not in self._keys_by_run[first]:
                         fields.update(_learn_field(track.text, other.text, box.union(other_box), is_in_every_run))
         return fields
+
+
+def misread_allowance(key: str) -> int:
+    """In how many letters two readings of one line may differ."""
+    return 1 + len(key) // _LETTERS_PER_MISREAD if len(key) > _MIN_TELLING_LETTERS else 0
 
 
 def resting_box(track: TextTrack) -> Box:

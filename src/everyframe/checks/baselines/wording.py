@@ -32,6 +32,8 @@ _MOMENT = "|".join(
 )
 # A date and its time count as one, however many parts they have.
 _TIME = re.compile(rf"(?<![a-z\d])(?:(?:{_MOMENT})(?!\d)(?:[ ,.]|at\b)*)+", re.IGNORECASE)
+# "Opened now" tells a time, and "Buy now" does not.
+_PAST_NOW = re.compile(r"((?:\w\wed|\bsent|\bseen)\b.{0,60}?)(?<!just )\bnow\b", re.IGNORECASE)
 _ID = re.compile(
     r"(?<![\w.,])(?:"
     r"[\da-f]{8}(?:-[\da-z]{2,12}){1,4}"
@@ -117,7 +119,8 @@ def is_time_with_icons(text: str, time: str) -> bool:
 
 def _without_times(text: str) -> str:
     # The spaces of an underlined date are read as underscores.
-    return _TIME.sub(_PLACEHOLDER, re.sub(r"(?<=[a-z])_(?=[a-z])|(?<=\d)_", " ", text))
+    spaced = re.sub(r"(?<=[a-z])_(?=[a-z])|(?<=\d)_", " ", text)
+    return _TIME.sub(_PLACEHOLDER, _PAST_NOW.sub(r"\1just now", spaced))
 
 
 def is_waiting_message(text: str) -> bool:

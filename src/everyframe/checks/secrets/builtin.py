@@ -13,7 +13,7 @@ _EMAIL = re.compile(
     r"[\w.%+'-]{1,64} ?@[a-z0-9-]{1,63}(?:\.[a-z0-9-]{1,63}){0,6}(?:\.[a-z]{2,24}|\. (?:com|org|net)\b)", re.IGNORECASE
 )
 _DIGIT_GROUPS = re.compile(r"\d+(?:[ -]{1,3}\d+)*")
-# One in ten pairs of dates in a column has a right check digit. They may be joined with no space, like a wrapped number.
+# One in ten pairs of dates in a column has a right check digit. Its lines may be joined with no space.
 _DATE = re.compile(r"(?:19|20)\d\d-[01]\d-[0-3]\d|[0-3]\d-[0-3]\d-(?:19|20)\d\d")
 _PRINTED_CARD = re.compile(r"[2-6]\d{3}([ -])(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{5})")
 # Cards are printed in up to five groups, of which the first has four digits.

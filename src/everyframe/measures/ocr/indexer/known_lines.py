@@ -307,7 +307,8 @@ class KnownLines:
         def reads_otherwise(sighting: tuple[ImageArray, Box]) -> bool:
             luma, place = sighting
             crop = luma[line.entry.loose_box_at(place, self._frame).slices]
-            earlier = readings[pixels] = readings.get(pixels := crop.tobytes()) or self._cache.read_crop(crop)
+            pixels = crop.tobytes()
+            earlier = readings[pixels] = readings.get(pixels) or self._cache.read_crop(crop)
             return not earlier.is_legible or earlier.text != self._cache.read(line.entry).result().text
 
         if not sightings or not self.is_legible(line):

@@ -1,0 +1,131 @@
+"""Tells the departures that timing alone may explain. They flag a run, and do not fail it.
+
+What a run shows depends on how long it waits, and on the moment at which its test ends. A test that ends right after
+its last assertion stops the recording at any step of the last change, or before that is painted at all.
+"""
+
+from bisect import bisect_left
+from collections import defaultdict
+from functools import cached_property
+
+from everyframe.checks.baselines.baseline import Baseline
+from everyframe.checks.baselines.departures import Departure
+from everyframe.checks.baselines.pictures import CELL, is_same_page
+from everyframe.checks.baselines.run import Run
+from everyframe.checks.baselines.vocabulary import MIN_LASTING_S, resting_box
+from everyframe.checks.baselines.waiting import find_progress_lines
+from everyframe.checks.baselines.wording import numberless_key, text_key, timeless_key
+from everyframe.core import SAME_MOMENT_S, Box, Span
+from everyframe.measures.ocr import TextIndex, TextTrack
+
+# Playwright repeats the last frame for a second, so what came this near the end may have come at the last moment.
+_CUT_OFF_S = 1.5
+# What the approved recordings would have shown next comes within that second.
+_NEXT_STEP_S = 1.0
+_ADDITIONS = "new_text", "changed_text", "new_element", "changed_look"
+
+_PROGRESS = "It takes the place of a running timer, so it may only report progress."
+_LATE = "No approved run waited that long there, so it may be a tooltip or a timer."
+_ADVICE = "To be sure, let the test wait there."
+LEFT_TOO_SOON = f"The page is left so soon that it may not have finished loading. {_ADVICE}"
+_WENT_ON = f"An approved run ended just before this, so it may be what came next. {_ADVICE}"
+_CUT_OFF = f"The recording ends while the page is changing, so it may have been cut short. {_ADVICE}"
+
+
+class Doubts:
+    """Each answer is a sentence that says why a healthy run may show it too, or is empty."""
+
+    def __init__(self, run: Run, baseline: Baseline) -> None:
+        self._run, self._baseline = run, baseline
+
+    def about_novelty(self, novelty: Departure) -> str:
+        is_added = novelty.kind in _ADDITIONS
+        if is_added and any(span.contains(novelty.at_s) and box.contains(novelty.box) for span, box in self._progress):
+            return _PROGRESS
+        if is_added and self._has_outwaited(novelty.span.start_s):
+            return _LATE
+        if not self._lasts_to_end(novelty) or _is_reworded(novelty):
+            return ""
+        if self._has_passed_an_ending(novelty.span.start_s):
+            return _WENT_ON
+        return self.about_look(novelty)
+
+    def about_look(self, change: Departure) -> str:
+        """For what may be an animation, stopped by the end of the recording."""
+        is_look = change.kind in ("new_element", "changed_look", "moved")
+        return _CUT_OFF if is_look and self._lasts_to_end(change) and change.span.duration_s <= _CUT_OFF_S else ""
+
+    def about_ending(self, ending: Departure, *, has_left_it: bool) -> str:
+        """For a run that ends otherwise, though it shows nothing new in place of the approved ending."""
+        if self._has_passed_an_ending(ending.span.start_s):
+            return _WENT_ON
+        return "" if has_left_it else self.about_last_step()
+
+    def about_last_step(self) -> str:
+        """For a run that does not come to the approved ending, but may be on its way there."""
+        lines = _last_lines_if_cut_off(self._run.text)
+        return _CUT_OFF if 2 * sum(map(self._baseline.words.has_nearly, lines)) > len(lines) else ""
+
+    def _lasts_to_end(self, departure: Departure) -> bool:
+        return departure.span.end_s >= self._run.end_s - MIN_LASTING_S
+
+    @cached_property
+    def _progress(self) -> list[tuple[Span, Box]]:
+        return [(track.span, resting_box(track).grown(CELL, CELL)) for track in find_progress_lines(self._run)]
+
+    def _has_outwaited(self, time_s: float) -> bool:
+        """Whether by that time the run had waited on its latest lines for longer than any approved run did."""
+        cues = [each for each in _arrivals(self._run.text) if self._baseline.words.has(each.text)]
+        cues = [cue for cue in cues if cue.span.start_s < time_s + MIN_LASTING_S]
+        since_s = max((cue.span.start_s for cue in cues), default=time_s)
+        waits_s = [self._longest_waits_s.get(text_key(cue.text)) for cue in cues if cue.span.start_s == since_s]
+        return time_s - since_s > min(filter(None, waits_s), default=time_s)
+
+    @cached_property
+    def _longest_waits_s(self) -> dict[str, float]:
+        """For each line, the most time that an approved run let pass from its arrival until the next, or the end."""
+        waits_s: dict[str, float] = defaultdict(float)
+        for text in (run.text for run in self._baseline.runs):
+            arrivals, end_s = _arrivals(text), _end_s(text)
+            times_s = [track.span.start_s for track in arrivals]
+            for track, time_s in zip(arrivals, times_s, strict=True):
+                later = bisect_left(times_s, time_s + MIN_LASTING_S)
+                key, next_s = text_key(track.text), times_s[later] if later < len(times_s) else end_s
+                waits_s[key] = max(waits_s[key], next_s - time_s)
+        return waits_s
+
+    def _has_passed_an_ending(self, time_s: float) -> bool:
+        """Whether just before that time the run came to most of the lines on which an approved one was cut off."""
+        before = Span(time_s - _NEXT_STEP_S + SAME_MOMENT_S, time_s - SAME_MOMENT_S)
+        shown = {timeless_key(track.text) for track in self._run.text.tracks if before.contains(track.span.start_s)}
+        endings = (_last_lines_if_cut_off(run.text) for run in self._baseline.runs)
+        return any(2 * sum(timeless_key(line) in shown for line in lines) > len(lines) for lines in endings)
+
+
+def _is_reworded(novelty: Departure) -> bool:
+    """Whether an approved run had other words in that place on that very page. No timing explains that."""
+    new, old = novelty.new, novelty.approved
+    return novelty.kind == "changed_text" and new is not None and old is not None and is_same_page(new, old)
+
+
+def _last_lines_if_cut_off(text: TextIndex) -> set[str]:
+    """The lines that came last, unless the run went on for long enough to show that nothing followed."""
+    arrivals = _arrivals(text)
+    last_s = max((track.span.start_s for track in arrivals), default=0)
+    if _end_s(text) - last_s > _CUT_OFF_S:
+        return set()
+    return {track.text for track in arrivals if track.span.start_s >= last_s - MIN_LASTING_S}
+
+
+def _arrivals(text: TextIndex) -> list[TextTrack]:
+    """The lasting lines, less a clock's ticks and those that were only read afresh."""
+    ends = {(numberless_key(track.text), track.span.end_s) for track in text.tracks}
+    return [
+        track
+        for track in text.tracks
+        if track.span.duration_s >= MIN_LASTING_S and (numberless_key(track.text), track.span.start_s) not in ends
+    ]
+
+
+def _end_s(text: TextIndex) -> float:
+    return max((track.span.end_s for track in text.tracks), default=0)
