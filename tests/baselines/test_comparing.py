@@ -332,6 +332,20 @@ def test_a_test_that_ends_at_once_still_fails_on_a_wrong_last_page(last):
     assert against([hurried(MENU, FORM, SAVED)], hurried(MENU, FORM, last)).outcome is everyframe.Outcome.FAIL
 
 
+@pytest.mark.parametrize(
+    ("approved_s", "shown"),
+    [
+        (1.4, [(SAVED, 0.4), (page("Sign in to go on", size=28), PADDING_S)]),
+        (PADDING_S, [(SAVED, 0.4), (page("Sign in to go on", size=28), 2.5)]),
+        (2.5, [(MENU, PADDING_S)]),
+        (PADDING_S, [(with_text(FORM, "Your session has run out", (24, 220), 18), PADDING_S)]),
+    ],
+)
+def test_another_ending_fails_where_the_end_of_a_recording_cannot_explain_it(approved_s, shown):
+    start = (MENU, 1.2), (FORM, 1.2)
+    assert against([film(*start, (SAVED, approved_s))], film(*start, *shown)).outcome is everyframe.Outcome.FAIL
+
+
 def test_a_look_that_is_wrong_for_all_of_a_brief_stay_flags_the_run():
     blue, red = FORM.copy(), FORM.copy()
     blue[200:240, 24:140], red[200:240, 24:140] = (40, 90, 230), (220, 40, 40)

@@ -26,6 +26,7 @@ def vocabulary(texts):
         (["Kit added a label now"], "Kit added a label 1 minute ago", True),
         (["Saved 2 minutes ago"], "Saved just now", True),
         (["Buy now"], "Buy now", False),
+        (["Selected plan: pay now"], "Selected plan: pay 3 March 2027", False),
         (["Updated 09:41"], "Updated 7", False),
         (["Delivery in 3 days"], "Delivery in 2 days", True),
         (["Delivery in 3 days", "Delivery in 3 days"], "Delivery in 3 weeks", False),

@@ -159,7 +159,7 @@ class Baseline:
         for still, planes, stored in zip(run.stills, places, unpack_pictures(stream, width, height), strict=True):
             for plane, whole in zip(planes, stored if still.base is None else earlier[still.base].planes, strict=True):
                 plane[:] = whole
-            paste(stored, still.patches, planes)
+            paste_into(stored, still.patches, planes)
             self.pictures.append(Picture.of(planes, lines_at(run.text, still.time_s), still.ignored))
         self.runs.append(run)
         self.streams.append(stream)
@@ -170,7 +170,7 @@ class Baseline:
         self._nearest.clear()
 
 
-def paste(source: Planes, boxes: list[Box], target: Planes) -> Planes:
+def paste_into(source: Planes, boxes: list[Box], target: Planes) -> Planes:
     """Gives the target the source's pixels in the boxes, whose corners are even, and returns it."""
     for box in boxes:
         half = Box(*(side // 2 for side in box))

@@ -125,7 +125,7 @@ def compare(
     for row, shift in _pushed_rows(new, old, words):
         if (cells := rest & new.cells_in([row])).any():
             came, went = _match_at_shift(new, old, cells, shift)
-            rest &= ~cells | (new.ink & ~came) | (old.ink & ~went)
+            rest &= ~(cells & grow(new.ink | old.ink)) | (new.ink & ~came) | (old.ink & ~went)
     if within is not None:
         rest &= within
     return Difference(

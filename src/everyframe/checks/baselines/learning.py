@@ -7,7 +7,7 @@ from everyframe.checks.baselines.baseline import (
     Baseline,
     Checkpoint,
     Still,
-    paste,
+    paste_into,
 )
 from everyframe.checks.baselines.checkpoints import nearest_screen
 from everyframe.checks.baselines.differences import (
@@ -87,7 +87,7 @@ def _stored_planes(planes: Planes, still: Still) -> Planes:
     """Flat grey, which costs next to nothing, stands for what the base has."""
     if still.base is None:
         return planes
-    return paste(planes, still.patches, Planes(*(np.full_like(plane, 128) for plane in planes)))
+    return paste_into(planes, still.patches, Planes(*(np.full_like(plane, 128) for plane in planes)))
 
 
 def _choose_screens(run: Run, known: list[Picture], words: Vocabulary) -> list[int]:

@@ -66,9 +66,10 @@ def _combine(group: list[Departure]) -> Departure:
         if joined.overlaps(span)
     )
     shift = max(moves, key=lambda move: move.box.area).shift if moves and lead.kind != "new_screen" else None
-    # What a run ends with is as doubtful as its ending.
+    # What a run ends with is as doubtful as its ending, unless no approved run had anything like it.
     endings = [each for each in group if each.kind == "wrong_ending" and each.span.start_s <= span.start_s + _GAP_S]
-    doubts = [each.doubt for each in endings or [lead, *group]]
+    novel = [each for each in group if each.kind in ("new_screen", "new_text")]
+    doubts = [each.doubt for each in ([*endings, *novel] if endings else [lead, *group])]
     doubt = doubts[0] if all(doubts) else ""
     return replace(lead, span=span, box=box, shift=shift, doubt=doubt)
 

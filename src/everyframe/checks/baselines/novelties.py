@@ -19,6 +19,7 @@ from everyframe.checks.baselines.misspellings import find_misspelling
 from everyframe.checks.baselines.pictures import (
     Picture,
     has_same_strokes,
+    is_part_of,
     is_same_page,
     is_tint,
     is_under,
@@ -218,10 +219,13 @@ def _judge_part(run: Run, baseline: Baseline, screen: int, part: Patch, differen
 
 
 def _is_seen_better_later(run: Run, screen: int, span: Span) -> bool:
-    """Whether the screen is brief, and perhaps half painted, while a later one that holds has the same part."""
-    spans = run.screens.spans
-    later = (spans[other] for other in run.notable if other > screen and span.contains(spans[other].start_s))
-    return spans[screen].duration_s < HELD_S and any(each.duration_s >= HELD_S for each in later)
+    """Whether the screen is brief, and perhaps half painted, while that page then holds with the same part."""
+    spans, picture = run.screens.spans, run.pictures[screen]
+    return spans[screen].duration_s < HELD_S and any(
+        spans[other].duration_s >= HELD_S and is_part_of(picture, run.pictures[other])
+        for other in run.notable
+        if other > screen and span.contains(spans[other].start_s)
+    )
 
 
 def _is_new_thing(

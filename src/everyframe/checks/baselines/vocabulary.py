@@ -26,7 +26,7 @@ from everyframe.core import Box
 from everyframe.measures.ocr import TextIndex, TextTrack
 
 MIN_LASTING_S = 0.3
-"""A line teaches something only if it lasts this long, as a briefer one may be half typed or misread."""
+"""A line teaches only if it lasts this long, as a briefer one may be half typed or misread. Empirical."""
 # All empirical. With this many letters of its own around the part that varies, a line is known wherever it stands.
 _MIN_TELLING_LETTERS = 6
 # RapidFuzz's ratio. Words that are more alike than this are one word, misread.

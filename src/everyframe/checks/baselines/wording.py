@@ -33,7 +33,7 @@ _MOMENT = "|".join(
 # A date and its time count as one, however many parts they have.
 _TIME = re.compile(rf"(?<![a-z\d])(?:(?:{_MOMENT})(?!\d)(?:[ ,.]|at\b)*)+", re.IGNORECASE)
 # "Opened now" tells a time, and "Buy now" does not.
-_PAST_NOW = re.compile(r"((?:\w\wed|\bsent|\bseen)\b.{0,60}?)(?<!just )\bnow\b", re.IGNORECASE)
+_PAST_NOW = re.compile(r"((?:\w[^\We]ed|\bsent|\bseen)\b[^.:!?]{0,60}?)(?<!just )\bnow\b", re.IGNORECASE)
 _ID = re.compile(
     r"(?<![\w.,])(?:"
     r"[\da-f]{8}(?:-[\da-z]{2,12}){1,4}"
