@@ -137,6 +137,8 @@ def test_a_time_may_push_what_follows_it_but_that_may_not_go_or_change(is_swappe
     assert not messages(against([listed(before)], listed(after)))
     for colour in PAPER, (220, 40, 40):
         assert against([listed(before)], listed(after, colour)).outcome is everyframe.Outcome.FAIL
+    faint = 228, 230, 234
+    assert not messages(against([listed(before, faint)], listed(after, faint)))
 
 
 def test_a_clock_that_stops_being_one_is_a_change():

@@ -125,7 +125,8 @@ def compare(
     for row, shift in _pushed_rows(new, old, words):
         if (cells := rest & new.cells_in([row])).any():
             came, went = _match_at_shift(new, old, cells, shift)
-            rest &= ~(cells & grow(new.ink | old.ink)) | (new.ink & ~came) | (old.ink & ~went)
+            recoloured = differing_cells(new, old, cells & ~grow(new.ink | old.ink), shift)
+            rest &= ~cells | recoloured | (new.ink & ~came) | (old.ink & ~went)
     if within is not None:
         rest &= within
     return Difference(
