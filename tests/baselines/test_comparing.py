@@ -12,8 +12,16 @@ from support.shop import BUTTON, TOAST, Screen, checkout, held, record
 import everyframe
 from everyframe.checks.baselines import check_against_baseline
 from everyframe.checks.baselines.departures import Departure
+from everyframe.checks.baselines.differences import compare
 from everyframe.checks.baselines.merging import merge_departures
+from everyframe.checks.baselines.novelties import find_novelties
+from everyframe.checks.baselines.pictures import Picture, lines_at
+from everyframe.checks.baselines.run import Run
+from everyframe.checks.baselines.storage import baseline_path, load_baseline
+from everyframe.checks.baselines.vocabulary import Vocabulary
 from everyframe.core import Box, Span
+from everyframe.measures import Screens, scan
+from everyframe.measures.ocr import Text, TextIndex
 
 PAPER = 245, 246, 248
 _numbers = count()
@@ -48,6 +56,11 @@ def against(approved, shown, **options):
     *runs, run = (film((each, 2)) if isinstance(each, np.ndarray) else each for each in [*approved, shown])
     everyframe.approve(runs, baselines="base", name="flow", replace=True)
     return everyframe.ci(run, baselines="base", name="flow", **options)
+
+
+def picture_of(image):
+    measured = scan(film((image, 0.4)), [Screens(), Text()])
+    return Picture.of(measured[Screens()].planes(0), lines_at(measured[Text()], 0.2))
 
 
 def messages(result):
@@ -348,6 +361,11 @@ def test_another_ending_fails_where_the_end_of_a_recording_cannot_explain_it(app
     assert against([film(*start, (SAVED, approved_s))], film(*start, *shown)).outcome is everyframe.Outcome.FAIL
 
 
+def test_a_word_that_is_wrong_for_all_of_a_brief_stay_fails():
+    north, south = (page(*ROWS, f"Mend the fence on the {side} platform") for side in ("north", "south"))
+    assert "south" in only_finding(against([hurried(MENU, north, SAVED)], hurried(MENU, south, SAVED))).message
+
+
 def test_a_look_that_is_wrong_for_all_of_a_brief_stay_flags_the_run():
     blue, red = FORM.copy(), FORM.copy()
     blue[200:240, 24:140], red[200:240, 24:140] = (40, 90, 230), (220, 40, 40)
@@ -376,6 +394,35 @@ def test_a_row_may_be_painted_ahead_of_the_rest_with_another_time():
     before, end = (rows(2, 0), 1), " by the depot"
     approved = film(before, (rows(2, 1), 0.4), (rows(2, 4, end), 2))
     assert not messages(against([approved], film(before, (rows(48, 2), 0.08), (rows(48, 4, end), 2))))
+
+
+def test_a_column_of_equal_cells_may_be_pushed_by_a_time():
+    def table(minutes, push):
+        picture = page(*(row[:6] for row in ROWS))
+        for row in range(len(ROWS)):
+            picture = with_text(picture, "works", (200 + push, 56 + 32 * row), 16)
+            picture = with_text(picture, f"{minutes} minutes ago", (320 + push, 56 + 32 * row), 16)
+        return picture
+
+    new, old = (picture_of(table(*each)) for each in ((9, 6), (10, 0)))
+    # The one cell that was read in each has no twin in its own row.
+    new.lines, old.lines = (
+        [line for line in each.lines if line.text != "works" or line.box.y // 32 == row]
+        for each, row in ((new, 2), (old, 1))
+    )
+    difference = compare(new, old, Vocabulary([TextIndex(tracks=[])], lambda line: "ago" in line))
+    assert [move.shift[1] for move in difference.excused_moves] == [0]
+    assert difference.is_empty
+
+
+@pytest.mark.parametrize(("confidence", "is_new"), [(0.91, False), (0.99, True)])
+def test_a_short_word_of_one_frame_must_be_read_clearly(confidence, is_new):
+    still = page(*ROWS), 1
+    everyframe.approve([film(still, still)], baselines="base", name="flow")
+    measured = scan(film(still, (page(*ROWS, "Refused"), 0.04), still), [Screens(), Text()])
+    tracks = [track.model_copy(update={"confidence": confidence}) for track in measured[Text()].tracks]
+    run, baseline = Run(measured[Screens()], TextIndex(tracks=tracks)), load_baseline(baseline_path("base", "flow"))
+    assert [each.new_text for each in find_novelties(run, baseline)] == ["Refused"] * is_new
 
 
 def test_a_small_icon_is_missed_in_one_dialog_though_the_next_has_it():

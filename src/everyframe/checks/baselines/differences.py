@@ -235,6 +235,9 @@ def _find_moves(new: Picture, old: Picture, differing: Mask) -> tuple[list[Move]
         if len(lines) < (2 if min(map(abs, shift)) > _MAX_DIAGONAL else 1) or len(moves) == _MAX_MOVES:
             continue
         shift = _refine_shift(new, old, max(lines, key=lambda line: line.box.width).box, shift)
+        # In a table whose cells repeat, a column that moved sideways also matches the rows above and below.
+        if all(shift) and all(_has_moved(new, old, line.box, (shift[0], 0)) for line in lines):
+            shift = shift[0], 0
         lines = [line for line in lines if _has_moved(new, old, line.box, shift)]
         if not lines:
             continue

@@ -17,7 +17,7 @@ from everyframe.core.arrays import FloatArray, cv2, np
 from everyframe.measures.ocr import TextTrack
 
 # All empirical. The line stays in one place for this long, is read with this confidence, and has this many letters.
-_MIN_STAY_S, _MIN_CONFIDENCE, _MIN_LETTERS = 0.6, 0.95, 4
+_MIN_STAY_S, _MIN_CONFIDENCE, _MIN_LETTERS = 0.25, 0.95, 4
 # So many letters may differ, or as many as `Vocabulary` forgives in a long line.
 _MAX_OTHER_LETTERS = 2
 # Of the line's contrast: another letter differs by more than the first, and the same letters by less than the second.

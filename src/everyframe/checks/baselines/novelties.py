@@ -47,8 +47,9 @@ _BOLD_LEVELS = 64, 24, 24
 _MIN_STAYING_CELLS, _STAYING_S, _MOVED_S = 12, 1.0, 0.5
 # Letters. A shorter reading may be of an icon, and a brief line that is shorter than the second of a half-parsed page.
 _MIN_LETTERS, _MIN_PASSING_LETTERS = 3, 12
-# Such a line counts only if it is read with this confidence.
-_SURE_CONFIDENCE = 0.98
+# Such a line counts only if it is read with the first confidence, unlike small text that is half typed. Unless it
+# comes and goes on a page that stays, it needs the second.
+_CLEAR_CONFIDENCE, _SURE_CONFIDENCE = 0.95, 0.98
 # A line is misread for no longer than this while something passes over it, such as the ring of a spinner.
 _MISREAD_S = 0.5
 
@@ -83,6 +84,8 @@ def _is_new_text(track: TextTrack, run: Run, baseline: Baseline) -> bool:
     if is_passing and (id(track) in run.counting or is_waiting_message(track.text)):
         return False
     if track.span.duration_s < baseline.passing_s and _is_half_updated(track, run):
+        return False
+    if track.span.duration_s < HELD_S and len(key) < _MIN_PASSING_LETTERS and track.confidence < _CLEAR_CONFIDENCE:
         return False
     if track.span.duration_s < _MISREAD_S and words.has_misread(track.text, box):
         return False
