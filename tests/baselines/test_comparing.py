@@ -1,12 +1,12 @@
 """What a run may differ in from its approved runs, and what it may not."""
 
 import re
-from itertools import count
 
 import cv2
 import numpy as np
 import pytest
-from support.media import FPS, flat, with_text, write_video
+from support.depot import PAPER, ROWS, against, film, messages, only_finding, page
+from support.media import FPS, flat, with_text
 from support.shop import BUTTON, TOAST, Screen, checkout, held, record
 
 import everyframe
@@ -23,48 +23,14 @@ from everyframe.core import Box, Span
 from everyframe.measures import Screens, scan
 from everyframe.measures.ocr import Text, TextIndex
 
-PAPER = 245, 246, 248
-_numbers = count()
-
 
 def check(screens, baselines, **options):
     return everyframe.ci(record("run.mp4", screens), baselines=baselines, name="flow", **options)
 
 
-def only_finding(result):
-    assert result.outcome is everyframe.Outcome.FAIL
-    assert len(result.findings) == 1, [each.message for each in result.findings]
-    return result.findings[0]
-
-
-def page(*lines, size=16):
-    """A heading, and a row for each line. None leaves a row empty."""
-    picture = with_text(flat(PAPER, (480, 272)), "Parcel depot", (24, 12), 22)
-    for row, line in enumerate(lines):
-        picture = with_text(picture, line, (24, 56 + 32 * row), size) if line else picture
-    return picture
-
-
-def film(*scenes):
-    """Each scene is a picture and its seconds."""
-    frames = [picture for picture, seconds in scenes for _ in range(round(seconds * FPS))]
-    return write_video(f"{next(_numbers)}.mp4", frames, options={"crf": "23"})
-
-
-def against(approved, shown, **options):
-    """Each run is a video, or a picture that holds for two seconds."""
-    *runs, run = (film((each, 2)) if isinstance(each, np.ndarray) else each for each in [*approved, shown])
-    everyframe.approve(runs, baselines="base", name="flow", replace=True)
-    return everyframe.ci(run, baselines="base", name="flow", **options)
-
-
 def picture_of(image):
     measured = scan(film((image, 0.4)), [Screens(), Text()])
     return Picture.of(measured[Screens()].planes(0), lines_at(measured[Text()], 0.2))
-
-
-def messages(result):
-    return [finding.message for finding in result.findings]
 
 
 def test_a_run_at_another_pace_passes(good, approved):
@@ -106,9 +72,6 @@ def test_a_run_that_stops_before_the_last_page(approved):
 
 def test_a_run_that_reaches_the_last_page_and_loses_it(approved):
     assert check(checkout() + held(Screen(), 1), approved).outcome is everyframe.Outcome.FAIL
-
-
-ROWS = "Walnut board, sent", "Linen towels, packed", "Brass hooks, paid", "Two mugs, ordered"
 
 
 def test_a_block_that_is_pushed_down_is_one_finding_with_its_cause():
@@ -296,82 +259,6 @@ def test_a_link_may_be_hovered_until_the_page_scrolls(seconds, outcome):
         return film(*((np.roll(picture, shift, axis=0), held_s) for picture, shift, held_s in steps))
 
     assert against([scrolling(plain), scrolling(plain)], scrolling(hovered)).outcome == outcome
-
-
-@pytest.mark.parametrize(("waited_s", "outcome"), [(0.4, "fail"), (1.4, "flagged")])
-def test_what_comes_only_after_a_longer_wait_than_any_approved_one_is_a_warning(waited_s, outcome):
-    first, second = page(*ROWS[:2]), page(*ROWS)
-    hint = page(*ROWS[:2], None, None, "Press to see more")
-    shown = film((first, waited_s), (hint, 0.4), (first, 0.2), (second, 1))
-    result = against([film((first, 1), (second, 1))], shown)
-    assert (result.outcome, len(result.findings)) == (outcome, 1)
-    assert ("tooltip" in result.findings[0].message) == (outcome == "flagged")
-
-
-def test_a_run_may_end_before_a_toast_is_due_to_go_but_not_keep_it():
-    plain, toast = page(*ROWS, *ROWS[:1]), page(*ROWS, *ROWS[:1], "Label printed")
-    approved = film((plain, 0.4), (toast, 1.2), (plain, 1.2))
-    assert not messages(against([approved], film((plain, 0.4), (toast, 1))))
-    assert only_finding(against([approved], film((plain, 0.4), (toast, 3)))).kind == "wrong_ending"
-
-
-FORM, SAVED = page(*ROWS), page("Your parcel is booked", "Hand it in by Friday", size=22)
-MENU = page("Send a parcel", "Find a depot", "Ask for help", size=26)
-PADDING_S = 1.04
-"""For so long Playwright's video shows whatever was painted last."""
-
-
-def hurried(*pictures):
-    """A test that never pauses."""
-    return film(*((picture, 0.4) for picture in pictures[:-1]), (pictures[-1], PADDING_S))
-
-
-@pytest.mark.parametrize(
-    ("approved", "shown", "doubt"),
-    [([MENU, FORM], [MENU, FORM, SAVED], "what came next"), ([MENU, FORM, SAVED], [MENU, FORM], "cut short")],
-)
-def test_a_test_that_ends_at_once_may_or_may_not_record_its_last_page(approved, shown, doubt):
-    result = against([hurried(*approved), hurried(*approved)], hurried(*shown))
-    assert result.outcome is everyframe.Outcome.FLAGGED
-    assert all(doubt in message for message in messages(result))
-
-
-@pytest.mark.parametrize(
-    "last",
-    [
-        page("Your parcel is lost", "Hand it in by Friday", size=22),
-        page("Sign in to go on", None, "Forgotten your name?", size=28),
-    ],
-)
-def test_a_test_that_ends_at_once_still_fails_on_a_wrong_last_page(last):
-    assert against([hurried(MENU, FORM, SAVED)], hurried(MENU, FORM, last)).outcome is everyframe.Outcome.FAIL
-
-
-@pytest.mark.parametrize(
-    ("approved_s", "shown"),
-    [
-        (1.4, [(SAVED, 0.4), (page("Sign in to go on", size=28), PADDING_S)]),
-        (PADDING_S, [(SAVED, 0.4), (page("Sign in to go on", size=28), 2.5)]),
-        (2.5, [(MENU, PADDING_S)]),
-        (PADDING_S, [(with_text(FORM, "Your session has run out", (24, 220), 18), PADDING_S)]),
-    ],
-)
-def test_another_ending_fails_where_the_end_of_a_recording_cannot_explain_it(approved_s, shown):
-    start = (MENU, 1.2), (FORM, 1.2)
-    assert against([film(*start, (SAVED, approved_s))], film(*start, *shown)).outcome is everyframe.Outcome.FAIL
-
-
-def test_a_word_that_is_wrong_for_all_of_a_brief_stay_fails():
-    north, south = (page(*ROWS, f"Mend the fence on the {side} platform") for side in ("north", "south"))
-    assert "south" in only_finding(against([hurried(MENU, north, SAVED)], hurried(MENU, south, SAVED))).message
-
-
-def test_a_look_that_is_wrong_for_all_of_a_brief_stay_flags_the_run():
-    blue, red = FORM.copy(), FORM.copy()
-    blue[200:240, 24:140], red[200:240, 24:140] = (40, 90, 230), (220, 40, 40)
-    result = against([hurried(MENU, blue, SAVED)], hurried(MENU, red, SAVED))
-    assert result.outcome is everyframe.Outcome.FLAGGED
-    assert [finding.kind for finding in result.findings] == ["changed_look"]
 
 
 def test_a_mask_that_grazes_a_line_does_not_hide_it():
