@@ -8,6 +8,7 @@ from rapidfuzz.distance.Levenshtein import distance
 from support.needs import needs
 
 from everyframe.measures.ocr.engine import recognition
+from everyframe.measures.ocr.engine.line import read_line
 from everyframe.measures.ocr.engine.networks import DETECTOR, QUANTIZED_RECOGNISER, RECOGNISER, run_network
 
 JAPANESE_FONT = Path("/usr/share/fonts/truetype/fonts-japanese-gothic.ttf")
@@ -27,7 +28,7 @@ def test_the_quantized_recogniser_is_another_network_with_the_same_answer():
     image = np.asarray(Image.fromarray(line("Total 1,204.50", 32, 95)).resize((320, 48)))
     quick, exact = run_network(QUANTIZED_RECOGNISER, image), run_network(RECOGNISER, image)
     assert quick.shape[1] < exact.shape[1] / 10
-    assert recognition._decode_ctc(quick).text == recognition._decode_ctc(exact, RECOGNISER).text == "Total 1,204.50"
+    assert recognition.decode_ctc(quick).text == recognition.decode_ctc(exact, RECOGNISER).text == "Total 1,204.50"
 
 
 def test_the_quantized_detector_finds_what_the_exact_one_does_at_any_size():
@@ -44,15 +45,15 @@ def test_the_quantized_detector_finds_what_the_exact_one_does_at_any_size():
 def test_one_japanese_character_among_latin_ones_is_read(character):
     needs(JAPANESE_FONT.exists(), JAPANESE_FONT)
     text = f"Plan 12{character} paid"
-    assert recognition.read_line(line(text, 20, 95, JAPANESE_FONT)).text.replace(" ", "") == text.replace(" ", "")
+    assert read_line(line(text, 20, 95, JAPANESE_FONT)).text.replace(" ", "") == text.replace(" ", "")
 
 
 @pytest.mark.parametrize("text", ["Payment failed: error 503", "Order confirmed 86317", "Illinois mill, 11 firms"])
 @pytest.mark.parametrize(("size", "quality"), [(9, 30), (10, 20), (12, 60)])
 def test_small_smudged_text_is_read_as_well_as_the_exact_recogniser_reads_it(text, size, quality):
     image = line(text, size, quality)
-    exact = recognition._decode_ctc(run_network(RECOGNISER, recognition._prepare_input(image)), RECOGNISER)
-    assert distance(recognition.read_line(image).text, text) <= distance(exact.text, text)
+    exact = recognition.decode_ctc(recognition.predict(image, RECOGNISER), RECOGNISER)
+    assert distance(read_line(image).text, text) <= distance(exact.text, text)
 
 
 @pytest.fixture
@@ -72,13 +73,13 @@ def input_heights(monkeypatch):
 def test_clear_text_is_read_once_at_the_low_height_and_loses_no_narrow_letter(input_heights, text, squeeze):
     image = Image.fromarray(np.pad(line(text, 24, 95), 3, mode="edge"))
     image = np.asarray(image.resize((round(squeeze * image.width), image.height)))
-    assert recognition.read_line(image).text.replace(" ", "") == text.replace(" ", "")
+    assert read_line(image).text.replace(" ", "") == text.replace(" ", "")
     assert input_heights == [32] or squeeze < 0.8
 
 
 def test_doubtful_and_very_short_lines_are_read_at_the_full_height(input_heights):
-    recognition.read_line(line("Payment failed: error 503", 9, 30))
+    read_line(line("Payment failed: error 503", 9, 30))
     assert input_heights[:2] == [32, 48]
     input_heights.clear()
-    assert recognition.read_line(line("42", 16, 95)).text == "42"
+    assert read_line(line("42", 16, 95)).text == "42"
     assert input_heights == [48]

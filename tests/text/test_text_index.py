@@ -11,7 +11,7 @@ from support.needs import needs
 
 import everyframe
 from everyframe.core import Box
-from everyframe.measures.ocr.engine import recognition
+from everyframe.measures.ocr.engine import line as line_reading
 from everyframe.measures.ocr.indexer import detect
 from everyframe.measures.ocr.indexer.frame_views import FrameViews
 from everyframe.media import open_media
@@ -50,7 +50,7 @@ def calls(monkeypatch):
         monkeypatch.setattr(module, name, counted)
 
     count(detect, "find_lines")
-    count(recognition, "read_line")
+    count(line_reading, "read_line")
     return made
 
 

@@ -5,9 +5,9 @@ from .engine.languages import Script as Script
 from .engine.languages import choose_for_languages as choose_for_languages
 from .engine.languages import choose_for_script as choose_for_script
 from .engine.languages import custom_recognisers as custom_recognisers
+from .engine.line import read_line as read_line
 from .engine.networks import CUSTOM_RECOGNISER_VARIABLE as CUSTOM_RECOGNISER_VARIABLE
 from .engine.page import read_page as read_page
-from .engine.recognition import read_line as read_line
 from .index import FamiliarText as FamiliarText
 from .index import Text as Text
 from .layout import Block as Block

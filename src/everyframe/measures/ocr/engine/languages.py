@@ -126,8 +126,8 @@ class Recognisers:
 
     def read_line(self, image: ImageArray) -> "Reading":
         """Reads a grey or RGB image of one line, with a small margin around it."""
+        from everyframe.measures.ocr.engine.line import read_line
         from everyframe.measures.ocr.engine.other_scripts import read_line_in_any_script
-        from everyframe.measures.ocr.engine.recognition import read_line
 
         if not self:
             return read_line(image)

@@ -10,20 +10,14 @@ import numpy as np
 
 from everyframe.core.arrays import ImageArray
 from everyframe.measures.ocr.engine import tesseract
+from everyframe.measures.ocr.engine.ink import split_words, to_grey
+from everyframe.measures.ocr.engine.line import SURE_OF_LATIN_WORD, is_surely_latin, read_at_once, read_line
 from everyframe.measures.ocr.engine.networks import Network
-from everyframe.measures.ocr.engine.recognition import (
-    Reading,
-    is_surely_latin,
-    read_at_once,
-    read_line,
-    read_with_network,
-)
-from everyframe.measures.ocr.engine.words import split_words, to_grey
+from everyframe.measures.ocr.engine.recognition import Reading, read_with_network
 from everyframe.measures.ocr.matching import is_right_to_left, word_shapes
 
-# The bundled recogniser's least confidence in a character, for it to overrule another on a line or a word. Empirical.
+# The bundled recogniser's least confidence in a character, for it to overrule another on a line. Empirical.
 _SURE_OF_LATIN_LINE = 0.98
-_SURE_OF_LATIN_WORD = 0.8
 # Tesseract is this sure of most words of its dictionary, and seldom of a Latin word that it spells in another script.
 _SURE_OF_OTHER_WORD = 0.95
 # A Latin reading of any other word stands if it has no more than this fraction of Tesseract's doubt.
@@ -91,7 +85,7 @@ def _reread_latin_word(line: ImageArray, word: tesseract.Word, words: Sequence[t
     left = max((other.right for other in words if other.right <= word.left), default=0.0)
     right = min((other.left for other in words if other.left >= word.right), default=1.0)
     crop = line[:, max(0, round(left * line.shape[1])) : round(right * line.shape[1])]
-    if crop.size and (reading := read_at_once(crop)).weakest >= _SURE_OF_LATIN_WORD and reading.text.isascii():
+    if crop.size and (reading := read_at_once(crop)).weakest >= SURE_OF_LATIN_WORD and reading.text.isascii():
         return word._replace(text=reading.text, confidence=reading.confidence)
     return word
 

@@ -15,7 +15,8 @@ import numpy as np
 from everyframe.core import Box
 from everyframe.core.arrays import ImageArray
 from everyframe.measures.ocr.engine.detection import find_lines
-from everyframe.measures.ocr.engine.recognition import LineReader, read_line
+from everyframe.measures.ocr.engine.line import read_line
+from everyframe.measures.ocr.engine.recognition import LineReader
 from everyframe.measures.ocr.matching import is_right_to_left
 from everyframe.system import usable_cores
 

@@ -1,4 +1,4 @@
-"""Parts the image of a line into words by its gaps, without reading it."""
+"""What the image of a line shows without being read: its ink, its strokes, and the gaps between its words."""
 
 from itertools import pairwise
 
@@ -13,6 +13,8 @@ _INK_FRACTION = 0.35
 _RIM, _MIN_SPACE = 0.15, 0.14
 # Monospaced letters stand far apart, so a space is also this fraction of the widest gap, up to this many heights.
 _SPACE_TO_WIDEST, _MAX_SPACE = 0.5, 0.3
+# The side of a stroke is a step of this fraction of the line's contrast.
+_STROKE_EDGE_FRACTION = 0.1
 
 
 def to_grey(image: ImageArray) -> ImageArray:
@@ -25,6 +27,16 @@ def find_ink(grey: ImageArray) -> Mask:
     difference = np.abs(grey.astype(np.int16) - int(rim[len(rim) // 2]))
     is_ink: Mask = difference > _INK_FRACTION * difference.max()
     return is_ink
+
+
+def count_strokes(image: ImageArray) -> float:
+    """How many strokes a row through the letters crosses: the mean over the busiest quarter of the rows."""
+    grey = to_grey(image)
+    slopes = np.diff(grey.astype(np.int16), axis=1)
+    rows, columns = np.nonzero(np.abs(slopes) > _STROKE_EDGE_FRACTION * np.ptp(grey))
+    # A stroke is a rise and a fall.
+    turns = np.bincount(rows[1:][np.diff(slopes[rows, columns] > 0)], minlength=len(grey))
+    return float(np.sort(turns)[-max(1, len(grey) // 4) :].mean()) / 2
 
 
 def split_words(grey: ImageArray) -> list[slice]:
