@@ -125,6 +125,27 @@ def test_a_log_with_ghosts_is_read_once_and_each_line_is_one_interval():
         assert frames_with(video, lines[row]) == [(2 * max(0, row - 11), min(40, 2 * row + 2))]
 
 
+@pytest.mark.parametrize("speed", [2, 5, -3, -7])
+def test_a_line_that_scrolls_in_is_dated_from_when_the_edge_cuts_only_two_rows_of_its_capitals(speed):
+    rng, height, pitch = np.random.default_rng(0), 240, 40
+    lines = [" ".join(np.roll(WORDS, row)[:3]).capitalize() for row in range(10)]
+    sheet = flat(250, (280, pitch * len(lines)))
+    for row, line in enumerate(lines):
+        sheet[pitch * row + 6 :, 20:40][:20] = rng.uniform(60, 220, 3)
+        sheet = with_text(sheet, line, (52, pitch * row + 6), 16)
+    tops = range(0, len(sheet) - height, abs(speed))[:: np.sign(speed)][:30]
+    video = write_video("run.mp4", [sheet[top : top + height] for top in tops])
+    late = []
+    for row, line in enumerate(lines):
+        capital = pitch * row + np.flatnonzero(sheet[pitch * row :, 52:60][:pitch].min(axis=(1, 2)) < 128)
+        legible = [at for at, top in enumerate(tops) if top <= capital[2] and capital[-3] < top + height]
+        if len(legible) > 6 and legible[0] > 0:
+            ((first, _),) = frames_with(video, line)
+            late.append(first - legible[0])
+    assert late
+    assert all(-4 / abs(speed) - 1 <= frames <= 0 for frames in late)
+
+
 def test_a_digit_that_changes_in_a_scrolling_line_is_seen():
     lines = log_lines(np.random.default_rng(0), 24)
     sheets = [log_sheet([*lines[:10], f"tests/retry.py attempt 7{digit}1 of many", *lines[11:]], 384) for digit in "68"]

@@ -12,7 +12,7 @@ from everyframe.measures.ocr.tracks import ReadPicture, TextIndex
 @dataclass(frozen=True)
 class Text(Measure[TextIndex]):
     result = TextIndex
-    version = 14
+    version = 15
     libraries = ("rapidocr", "onnxruntime")
 
     recognisers: Recognisers = field(default_factory=Recognisers)

@@ -8,7 +8,8 @@
    the picture moves, `footage` chooses as many as a `budget` pays for, helped by `lettering`.
 4. `detect` runs the text detector on those patches, and fits a box to each line.
 5. `recognition_cache` reads each line, unless it looks like one that was read before.
-6. `smoothing` corrects brief misreadings at the end.
+6. `backdating` looks for each new line in the last few frames, in case it was found late.
+7. `smoothing` corrects brief misreadings at the end.
 
 Where the lines of like pictures are known beforehand, `familiar` stands in for steps 4 and 5.
 """

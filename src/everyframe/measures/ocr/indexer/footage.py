@@ -124,9 +124,10 @@ class FootageSearch:
         """The strongest lettering first. What is left waits for the next sample, when the stronger is left alone."""
         time_s = self._frame.time_s
         self._paused = [(until_s, box) for until_s, box in self._paused if time_s < until_s]
-        lettering = self._frame.lettering(area)
+        if not (lettering := self._frame.lettering(area)):
+            return []
         is_new = np.full_like(candidates, 255)
-        for box in covered + [box for _, box in self._paused] if lettering else []:
+        for box in covered + [box for _, box in self._paused]:
             is_new[box.slices] = 0
         patches = []
         for box, _, is_plain in lettering:

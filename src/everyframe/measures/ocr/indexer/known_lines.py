@@ -1,7 +1,6 @@
 """The lines that are on screen: when each starts, moves and ends, and which of its crops is read."""
 
-from bisect import bisect_left
-from collections import deque
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from functools import reduce
@@ -10,8 +9,8 @@ from statistics import median
 from typing import NamedTuple
 
 from everyframe.core import Box, Timeline
-from everyframe.core.arrays import ImageArray
 from everyframe.measures.ocr.engine.recognition import Reading
+from everyframe.measures.ocr.indexer.backdating import Backdater
 from everyframe.measures.ocr.indexer.detect import LineBounds, fit_line_bounds
 from everyframe.measures.ocr.indexer.frame_views import LUMA, FrameViews
 from everyframe.measures.ocr.indexer.line_match import LineMatch, LineTemplate
@@ -22,14 +21,12 @@ from everyframe.measures.ocr.indexer.tracker import (
     WHOLE_LINE_FRACTION,
     LineTracker,
     Scroll,
+    Shift,
     TrackedLine,
-    follow_back,
-    follow_past_edge,
+    follow_scroll,
 )
 
-# The luma of this many earlier frames is kept, to date a line that is found late.
-_HISTORY_FRAMES = 12
-# The other values are empirical.
+# All values are empirical.
 # A codec sharpens a new line over its first frames, so it is read only after this long, or when it goes.
 _SETTLING_S = 0.3
 # A line that scrolls is read from the mean of its crops over this long.
@@ -66,10 +63,10 @@ class KnownLines:
         self._tracker = LineTracker()
         self._previous = self._frame = first
         self._ahead = ahead
-        self._history: deque[tuple[int, ImageArray]] = deque(maxlen=_HISTORY_FRAMES)
+        self._backdater = Backdater(cache, self._was_taken)
         self._lines: list[TrackedLine] = []
         self._ended: list[_EndedLine] = []
-        self._scrolls: list[Scroll] = []
+        self._shifts: list[Shift] = []
 
     @property
     def boxes(self) -> list[Box]:
@@ -77,7 +74,7 @@ class KnownLines:
 
     def update(self, frame: FrameViews, is_touched: Callable[[Box], bool]) -> LineChanges:
         """Keeps, moves or ends each line. `is_touched` tells whether anything in a box may have changed."""
-        self._previous, self._frame, self._scrolls = self._frame, frame, []
+        self._previous, self._frame, self._shifts = self._frame, frame, []
         kept: list[TrackedLine] = []
         sought: list[TrackedLine] = []
         for line in self._lines:
@@ -107,11 +104,11 @@ class KnownLines:
             line = TrackedLine(*known, frame.time_s, unread_since_s=None)
         else:
             line = TrackedLine(self._cache.add(frame, bounds), bounds.tight, frame.time_s, unread_since_s=frame.time_s)
-        line.is_cut = _is_at_edge(line.box, frame)
+        line.is_cut = _is_at_edge(line.box.union(bounds.tight), frame)
         self._lines.append(line)
         line.places.append((frame.index, line.box))
         if not same_row and line.entry.plane == LUMA:
-            self._date_back(line, is_in_footage=is_in_footage)
+            self._backdater.date_back(line, frame, self._shifts, is_in_footage=is_in_footage)
 
     def restart_if_remaining(self, ended: TrackedLine) -> None:
         """Starts a line again in its old box if most of it remains, since the detector can miss it over footage."""
@@ -131,7 +128,7 @@ class KnownLines:
 
     def remember_frame(self) -> None:
         """Keeps the present frame, in which lines that are found later will be looked for."""
-        self._history.append((self._frame.index, self._frame.plane(LUMA).copy()))
+        self._backdater.remember(self._frame, self._shifts)
 
     def finish(self, timeline: Timeline) -> list[ReadLine]:
         """Ends the lines that remain, and waits for every reading."""
@@ -149,8 +146,7 @@ class KnownLines:
         scraps = {line for line in sought if line.is_cut and line.box.height < WHOLE_LINE_FRACTION * usual_height}
         followed = [line for line in sought if line not in scraps]
         found, scrolls = self._tracker.track(followed, frame, [line.box for line in kept])
-        self._scrolls = scrolls
-        has_jumped = any(not scroll.is_smooth for scroll in scrolls)
+        self._shifts = [scroll.shift for scroll in scrolls]
         changes = LineChanges([], [], [line for line in found if line.moved_at_s == frame.time_s], scrolls)
         for line in sought:
             if line in found:
@@ -159,24 +155,23 @@ class KnownLines:
                 self._average_unread(line)
             elif line.is_scrolling and not scrolls and self._keep_in_place(line):
                 line.stop_scrolling()
-            elif changes.moved and line.is_cut and (line in scraps or not has_jumped) and line.entry.reading is None:
+            elif changes.moved and line.entry.reading is None and (line in scraps or _will_be_whole(line, scrolls)):
                 self._lines.remove(line)
                 changes.dropped.append(line)
             else:
                 changes.ended.append(line)
-        coming = [(each.index, each.plane(LUMA)) for each in (frame, *self._ahead)]
         for line in changes.ended:
-            leaving = self._follow_past_edge(line, 1, coming)
-            line.places += leaving
+            leaving = self._follow_out_of_frame(line)
+            line.places += enumerate(leaving, frame.index)
             self._end_lines([line], frame.index + len(leaving))
         return changes
 
-    def _follow_past_edge(
-        self, line: TrackedLine, direction: int, lumas: list[tuple[int, ImageArray]]
-    ) -> list[tuple[int, Box]]:
-        """The places of a line that scrolls out of the frame, or with a direction of -1 those at which it came in."""
-        shifts = [(direction * scroll.shift[0], direction * scroll.shift[1]) for scroll in self._scrolls]
-        return max((follow_past_edge(line, shift, lumas) for shift in shifts), key=len, default=[])
+    def _follow_out_of_frame(self, line: TrackedLine) -> list[Box]:
+        """The places at which the frame's edge cuts a line that scrolls out, from the present frame on."""
+        if not self._shifts:
+            return []
+        steps = ((each.plane(LUMA), self._shifts) for each in (self._frame, *self._ahead))
+        return list(takewhile(lambda place: place.area < line.box.area, follow_scroll(line, steps)))
 
     def _keep_in_place(self, line: TrackedLine) -> bool:
         """Whether the line is still where it was. If so, and it is unread, it takes this frame's view of itself."""
@@ -266,63 +261,28 @@ class KnownLines:
         for bounds in fit_line_bounds(frame, loose.intersection(frame.bounds), ()):
             line.entry, line.own_template = self._cache.add(frame, bounds), None
             line.box, line.running_mean, line.unread_since_s = bounds.tight, None, frame.time_s
-            line.places[-1] = frame.index, line.box
+            line.places[-1], line.is_cut = (frame.index, line.box), _is_at_edge(line.box, frame)
 
-    def _date_back(self, line: TrackedLine, *, is_in_footage: bool) -> None:
-        """Gives a new line its places in the history. Where the pixels leave a doubt, as over footage, it is read."""
-        earliest = self._find_earliest_start(line)
-        lumas: list[tuple[int, ImageArray]] = []
-        for index, luma in reversed(self._history):
-            if (lumas[-1][0] if lumas else self._frame.index) > earliest:
-                lumas.append((max(index, earliest), luma))
-        sure = list(
-            takewhile(lambda each: line.template.match(each[1][line.box.slices]) is not LineMatch.DIFFERENT, lumas)
-        )
-        places, doubted = [line.box] * len(sure), [luma for _, luma in lumas[len(sure) :]]
-        # In a pane that scrolls, what stood here was the line before, however like this one it looks.
-        if not any(other.is_scrolling and not is_in_footage for other in self._lines):
-            likely = follow_back(line, doubted, may_have_moved=is_in_footage)
-            places += likely[: self._count_same_readings(line, list(zip(doubted, likely, strict=False)))]
-        for (index, _), place in zip(lumas, places, strict=False):
-            line.places[: place == line.places[0][1]] = [(index, place)]
-        if not places:
-            line.places[:0] = reversed(self._follow_past_edge(line, -1, list(reversed(self._history))))
-
-    def _find_earliest_start(self, line: TrackedLine) -> int:
-        """The first frame of the history after which no other line was in a new line's place."""
-        earliest = self._history[0][0] if self._history else 0
-        for ended in reversed(self._ended):
-            if ended.stop <= earliest:
-                break
-            if _are_in_one_row(ended.places[-1][1], line.box):
-                earliest = ended.stop
-        return earliest
-
-    def _count_same_readings(self, line: TrackedLine, sightings: list[tuple[ImageArray, Box]]) -> int:
-        """In how many of these earlier planes and places, latest first, the line reads as it does now: a bisection."""
-
-        # On a page, many earlier frames are the very same there.
-        readings: dict[bytes, Reading] = {}
-
-        def reads_otherwise(sighting: tuple[ImageArray, Box]) -> bool:
-            luma, place = sighting
-            crop = luma[line.entry.loose_box_at(place, self._frame).slices]
-            pixels = crop.tobytes()
-            earlier = readings[pixels] = readings.get(pixels) or self._cache.read_crop(crop)
-            return not earlier.is_legible or earlier.text != self._cache.read(line.entry).result().text
-
-        if not sightings or not self.is_legible(line):
-            return 0
-        # The earliest is the likeliest answer.
-        if not reads_otherwise(sightings[-1]):
-            return len(sightings)
-        return bisect_left(sightings, True, hi=len(sightings) - 1, key=reads_otherwise)
+    def _was_taken(self, index: int, place: Box) -> bool:
+        """Whether a known line was in this place in an earlier frame."""
+        ended = takewhile(lambda line: line.stop > index, reversed(self._ended))
+        for places in [line.places for line in ended] + [line.places for line in self._lines]:
+            taken = bisect_right(places, index, key=lambda each: each[0])
+            if taken and _are_in_one_row(places[taken - 1][1], place):
+                return True
+        return False
 
     def _end_lines(self, lines: list[TrackedLine], stop: int) -> None:
         for line in lines:
             self._lines.remove(line)
             if line.places[0][0] < stop:
                 self._ended.append(_EndedLine(self._cache.read(line.entry), line.places, stop))
+
+
+def _will_be_whole(line: TrackedLine, scrolls: list[Scroll]) -> bool:
+    """Whether a cut line is gliding into view, where it will be found again and dated back."""
+    inwards = 1 if line.box.y < line.box.height else -1
+    return line.is_cut and all(scroll.is_smooth and inwards * scroll.shift[1] >= 0 for scroll in scrolls)
 
 
 def _is_at_edge(box: Box, frame: FrameViews) -> bool:

@@ -85,7 +85,7 @@ def find_word_boxes(candidates: Mask, edges: Mask) -> list[Box]:
 
 
 def _find_huge_characters(words: list[Box], candidates: Mask, edges: Mask) -> list[Box]:
-    """The stem of a huge "1" is as long as a rule, so only its tip is among the words. That gives the whole shape."""
+    """The whole shapes whose tips are among the words: the stem of a huge "1" is removed as if it were a rule."""
     tips = [word for word in words if word.height >= _MIN_TIP_FRACTION * _RULE_LENGTH and word.width < 2 * word.height]
     return [
         shape

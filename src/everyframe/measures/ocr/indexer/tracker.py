@@ -27,6 +27,8 @@ SCROLL_SETTLING_S = 0.5
 """For this long after a line last moved, the codec is still clearing ghosts from it."""
 WHOLE_LINE_FRACTION = 0.75
 """A line at the frame's edge can be read if it is at least this fraction as high as the lines that move with it."""
+MAX_DRIFT = 24
+"""Pixels that a line may move between frames in any direction. Further than that, it must keep its row or column."""
 # With less than this fraction of its box in the frame, the recogniser can no longer read a line.
 _MIN_LEGIBLE_FRACTION = 0.6
 # When this many lines in a row are nowhere to be found, the page has changed and not scrolled. After one that was
@@ -35,8 +37,6 @@ _MAX_FAILED_SEARCHES = 5
 _MAX_FAILED_SEARCHES_AFTER_A_FIND = 2
 # How many groups of lines, each with a shift of its own, are looked for in one frame.
 _MAX_SHIFTS = 4
-# Pixels that a line may move between frames in any direction. Further than that, it must keep its row or column.
-_MAX_DRIFT = 24
 # A line of this many pixels is sought in its column with that many columns averaged into one.
 _MIN_WIDTH_TO_NARROW = 128
 _NARROWING = 4
@@ -63,7 +63,7 @@ _MAX_NOISE_FRACTION_AT_REST = 0.2
 # The weight of each new frame in a line's running mean.
 _MEAN_WEIGHT = 0.3
 
-_Shift = tuple[int, int]
+Shift = tuple[int, int]
 _NO_SHIFT = 0, 0
 
 
@@ -115,7 +115,7 @@ class Scroll(NamedTuple):
 
     area: Box
     """Around their new places."""
-    shift: _Shift
+    shift: Shift
     line_height: float
     noise_level: float
     """The largest difference, in grey levels, that may be a ghost."""
@@ -126,44 +126,26 @@ class Scroll(NamedTuple):
         return abs(self.shift[1]) < WHOLE_LINE_FRACTION * self.line_height
 
 
-def follow_past_edge(
-    line: TrackedLine, shift: _Shift, lumas: Iterable[tuple[int, ImageArray]]
-) -> list[tuple[int, Box]]:
-    """Where a line is in each of these frames, while it goes on by this shift and the edge leaves it legible."""
-    places: list[tuple[int, Box]] = []
+def follow_scroll(line: TrackedLine, steps: Iterable[tuple[ImageArray, list[Shift]]]) -> Iterator[Box]:
+    """Where a line is in each of these luma planes, while it stays or goes on by one of the shifts that lead there.
+
+    The frame's edge may cut it, for as long as that leaves it legible.
+    """
     if line.entry.plane != LUMA:
-        return places
-    place, (dx, dy), template = line.box, shift, line.template.pixels
+        return
+    place, template = line.box, line.template.pixels
     cap = _MAX_NOISE_FRACTION * _contrast(cv2.blur(template, _BLUR))
-    for index, luma in lumas:
+    for luma, shifts in steps:
         bounds, fits = image_bounds(luma), []
-        for tried in place, *(place.moved(dx, dy + step) for step in (0, -1, 1)):
+        for tried in (place.moved(*shift) for shift in _with_near_shifts(shifts)):
             shown = tried.intersection(bounds)
-            if _MIN_LEGIBLE_FRACTION * tried.area <= shown.area < tried.area:
+            if shown.area >= _MIN_LEGIBLE_FRACTION * tried.area:
                 now, then = luma[shown.slices], template[shown.moved(-tried.x, -tried.y).slices]
                 fits.append((cv2.norm(cv2.blur(now, _BLUR), cv2.blur(then, _BLUR), cv2.NORM_INF), tried))
         if not fits or min(fits)[0] > cap:
-            break
+            return
         place = min(fits)[1]
-        places.append((index, place.intersection(bounds)))
-    return places
-
-
-def follow_back(line: TrackedLine, lumas: Iterable[ImageArray], *, may_have_moved: bool) -> list[Box]:
-    """Where a line may be in each of these earlier frames, latest first, for as long as something like it is there."""
-    places: list[Box] = []
-    place = line.box
-    for luma in lumas:
-        if may_have_moved:
-            nearby = place.grown(_MAX_DRIFT, _MAX_DRIFT).intersection(image_bounds(luma))
-            found = line.template.find_by_upright_edges(luma[nearby.slices])
-            if found is None:
-                break
-            place = found.moved(nearby.x, nearby.y)
-        elif not line.template.has_most_strokes(luma[place.slices]):
-            break
-        places.append(place)
-    return places
+        yield place.intersection(bounds)
 
 
 class _Fit(NamedTuple):
@@ -182,7 +164,7 @@ class LineTracker:
     """Remembers the last shifts, since a pane usually goes on as it did."""
 
     def __init__(self) -> None:
-        self._recent_shifts: list[_Shift] = []
+        self._recent_shifts: list[Shift] = []
 
     def track(
         self, lines: list[TrackedLine], frame: FrameViews, taken: list[Box]
@@ -192,8 +174,8 @@ class LineTracker:
         A probe line is searched for, and its shift is tried on all the others. Returns the lines that were found.
         """
         search = _FrameSearch(frame, lines, taken)
-        shifts: list[_Shift] = []
-        lone_shifts: list[_Shift] = []
+        shifts: list[Shift] = []
+        lone_shifts: list[Shift] = []
         failures = 0
         for probe in list(search.waiting):
             max_failures = _MAX_FAILED_SEARCHES_AFTER_A_FIND if shifts else _MAX_FAILED_SEARCHES
@@ -235,16 +217,14 @@ class _FrameSearch:
         for box in taken:
             self._taken[box.slices] = 1
 
-    def propose_shifts(self, line: TrackedLine, likely: list[_Shift]) -> Iterator[_Shift]:
+    def propose_shifts(self, line: TrackedLine, likely: list[Shift]) -> Iterator[Shift]:
         """Shifts at which the line may be: a likely one, then nearby, then in its column, then in its row."""
         box, bounds = line.box, self._frame.bounds
-        if line.is_scrolling:
-            # A shift that is a pixel out can pass for noise, so its neighbours are tried too.
-            shifts = dict.fromkeys([_NO_SHIFT, *((dx, dy + step) for dx, dy in likely for step in (0, -1, 1))])
-            if fits := [fit for shift in shifts if (fit := self._fit(line, box.moved(*shift)))]:
-                place = min(fits, key=lambda fit: fit.peak).place
-                yield place.x - box.x, place.y - box.y
-        nearby = box.grown(_MAX_DRIFT, _MAX_DRIFT).intersection(bounds)
+        places = [box.moved(*shift) for shift in _with_near_shifts(likely)] if line.is_scrolling else []
+        if fits := [fit for place in places if (fit := self._fit(line, place))]:
+            place = min(fits, key=lambda fit: fit.peak).place
+            yield place.x - box.x, place.y - box.y
+        nearby = box.grown(MAX_DRIFT, MAX_DRIFT).intersection(bounds)
         column, row = Box(box.x, 0, box.width, bounds.height), Box(0, box.y, bounds.width, box.height)
         # Far away, one character or a shape in footage would only find a twin. If it has jumped, it is detected anew.
         for area in [nearby] if may_be_icon(box) else [nearby, column, row]:
@@ -261,7 +241,7 @@ class _FrameSearch:
                     yield place.x - box.x, place.y - box.y
                 errors[max(0, y - box.height) : y + box.height, max(0, x - box.height) : x + box.height] = np.inf
 
-    def fit_all(self, shift: _Shift) -> list[_Fit]:
+    def fit_all(self, shift: Shift) -> list[_Fit]:
         """The waiting lines that may be at this shift, if the noise is strong enough."""
         lines = [line for line in self.waiting if line.is_scrolling or shift != _NO_SHIFT]
         fits = []
@@ -280,7 +260,7 @@ class _FrameSearch:
         area = reduce(Box.union, (fit.line.box for fit in fits))
         return len(fits) >= _MIN_PANE_FRACTION * sum(line.box.overlaps(area) for line in self.waiting)
 
-    def move_group(self, fits: list[_Fit], shift: _Shift) -> bool:
+    def move_group(self, fits: list[_Fit], shift: Shift) -> bool:
         """Moves the lines that differ by no more than the group's noise, and says whether there were any."""
         noise_level = _measure_noise(fits) if self.is_whole_pane(fits) else 0.0
         moved = [fit for fit in fits if (fit.peak <= noise_level or self._is_same(fit)) and self._is_free(fit)]
@@ -315,6 +295,11 @@ class _FrameSearch:
     def _is_free(self, fit: _Fit) -> bool:
         # The padding of neighbouring lines may overlap.
         return fit.place == fit.line.box or not self._taken[fit.place.grown(-3, -3).slices].any()
+
+
+def _with_near_shifts(shifts: list[Shift]) -> Iterable[Shift]:
+    """These shifts and none. One that is a pixel out can pass for noise, so its neighbours are tried too."""
+    return dict.fromkeys([_NO_SHIFT, *((dx, dy + step) for dx, dy in shifts for step in (0, -1, 1))])
 
 
 def _narrow(pixels: ImageArray) -> ImageArray:
