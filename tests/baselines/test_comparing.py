@@ -15,7 +15,6 @@ from everyframe.checks.baselines.departures import Departure
 from everyframe.checks.baselines.differences import compare
 from everyframe.checks.baselines.merging import merge_departures
 from everyframe.checks.baselines.novelties import find_novelties
-from everyframe.checks.baselines.pictures import Picture, lines_at
 from everyframe.checks.baselines.run import Run
 from everyframe.checks.baselines.storage import baseline_path, load_baseline
 from everyframe.checks.baselines.vocabulary import Vocabulary
@@ -30,7 +29,7 @@ def check(screens, baselines, **options):
 
 def picture_of(image):
     measured = scan(film((image, 0.4)), [Screens(), Text()])
-    return Picture.of(measured[Screens()].planes(0), lines_at(measured[Text()], 0.2))
+    return Run(measured[Screens()], measured[Text()]).pictures[0]
 
 
 def test_a_run_at_another_pace_passes(good, approved):

@@ -1,5 +1,7 @@
 """A line that an approved run showed is known by its pixels, and no other line is taken for it."""
 
+from functools import partial
+
 import cv2
 import numpy as np
 import pytest
@@ -22,7 +24,7 @@ def page(text, size, gain=1.0):
 
 def reading(approved, shown, size, gain):
     """Given the approved line as it is and as it looks behind a dialog."""
-    pictures = [ReadPicture(page(approved, size, each), [(approved, PLACE, 1.0)]) for each in (DIMMED, 1.0)]
+    pictures = [ReadPicture(partial(page, approved, size, each), [(approved, PLACE, 1.0)]) for each in (DIMMED, 1.0)]
     known = FamiliarPictures(pictures).known_reading(page(shown, size, gain), PLACE)
     return known and known.text
 

@@ -15,6 +15,7 @@ from .encoding import canonical_codec as canonical_codec
 from .encoding import is_pixel_format as is_pixel_format
 from .encoding import read_encoding as read_encoding
 from .frames import Frame as Frame
+from .frames import crop_planes as crop_planes
 from .images import draw_boxes as draw_boxes
 from .images import encode_jpeg as encode_jpeg
 from .images import image_bounds as image_bounds

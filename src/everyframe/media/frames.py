@@ -190,6 +190,12 @@ def plane_array(plane: VideoPlane) -> ImageArray:
     return rows.reshape(plane.height, plane.line_size)[:, : plane.width]
 
 
+def crop_planes(planes: Planes, region: Box) -> Planes:
+    """Views of the region."""
+    colour = Box(region.x // 2, region.y // 2, (region.width + 1) // 2, (region.height + 1) // 2)
+    return Planes(planes.y[region.slices], planes.u[colour.slices], planes.v[colour.slices])
+
+
 class _CroppedFrame(Frame):
     def __init__(self, whole: Frame, region: Box) -> None:
         vars(self).update(vars(whole))
@@ -198,9 +204,7 @@ class _CroppedFrame(Frame):
 
     @property
     def planes(self) -> Planes:
-        region, (y, u, v) = self._region, self._whole.planes
-        colour = Box(region.x // 2, region.y // 2, (region.width + 1) // 2, (region.height + 1) // 2)
-        return Planes(y[region.slices], u[colour.slices], v[colour.slices])
+        return crop_planes(self._whole.planes, self._region)
 
     def rgb(self) -> ImageArray:
         return self._whole.rgb()[self._region.slices].copy()

@@ -21,7 +21,7 @@ from everyframe.checks.ui_faults import FaultIdentity
 from everyframe.core import Box, Model
 from everyframe.core.arrays import FloatArray, Mask, np
 from everyframe.measures.ocr import TextIndex, compile_line_pattern
-from everyframe.media import Planes, unpack_pictures
+from everyframe.media import Planes, crop_planes, unpack_pictures
 
 HELD_STEP_S = 0.05
 """A checkpoint's times are multiples of this, up to `MAX_HELD_STEPS` times, so that each fits a byte."""
@@ -151,16 +151,9 @@ class Baseline:
     def add_run(self, run: ApprovedRun, stream: bytes) -> None:
         """Raises ValueError if the stream does not hold the run's stills."""
         earlier = list(self.pictures)
-        # One large array is much quicker to obtain from the system than one for each picture.
-        width, height = self.bounds[2:]
-        luma = np.empty((len(run.stills), height, width), np.uint8)
-        chroma = np.empty((2, len(run.stills), (height + 1) // 2, (width + 1) // 2), np.uint8)
-        places = map(Planes, luma, *chroma)
-        for still, planes, stored in zip(run.stills, places, unpack_pictures(stream, width, height), strict=True):
-            for plane, whole in zip(planes, stored if still.base is None else earlier[still.base].planes, strict=True):
-                plane[:] = whole
-            paste_into(stored, still.patches, planes)
-            self.pictures.append(Picture.of(planes, lines_at(run.text, still.time_s), still.ignored))
+        for still, planes in zip(run.stills, unpack_pictures(stream, *self.bounds[2:]), strict=True):
+            load = _loader(planes, still.patches, None if still.base is None else earlier[still.base])
+            self.pictures.append(Picture(self.bounds, load, lines_at(run.text, still.time_s), still.ignored))
         self.runs.append(run)
         self.streams.append(stream)
         self._forget()
@@ -170,10 +163,23 @@ class Baseline:
         self._nearest.clear()
 
 
-def paste_into(source: Planes, boxes: list[Box], target: Planes) -> Planes:
-    """Gives the target the source's pixels in the boxes, whose corners are even, and returns it."""
-    for box in boxes:
-        half = Box(*(side // 2 for side in box))
-        for plane, new, part in zip(target, source, (box, half, half), strict=True):
-            plane[part.slices] = new[part.slices]
-    return target
+def pasted(patches: dict[Box, Planes], background: Planes) -> Planes:
+    """A copy of the background, with those pixels in their boxes, whose corners are even."""
+    planes = _copy(background)
+    for box, patch in patches.items():
+        for place, pixels in zip(crop_planes(planes, box), patch, strict=True):
+            place[:] = pixels
+    return planes
+
+
+def _loader(stored: Planes, boxes: list[Box], base: Picture | None) -> Callable[[], Planes]:
+    """A picture with small patches is put together on each use, which is quicker than finding memory to keep it."""
+    if base and sum(box.area for box in boxes) < base.bounds.area // 2:
+        patches = {box: _copy(crop_planes(stored, box)) for box in boxes}
+        return lambda: pasted(patches, base.planes)
+    whole = pasted({box: crop_planes(stored, box) for box in boxes}, base.planes) if base else stored
+    return lambda: whole
+
+
+def _copy(planes: Planes) -> Planes:
+    return Planes(*(plane.copy() for plane in planes))

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +17,13 @@ from everyframe.checks.baselines.checkpoints import find_unmet_checkpoints
 from everyframe.checks.baselines.departures import Departure
 from everyframe.checks.baselines.merging import merge_departures
 from everyframe.checks.baselines.novelties import find_novelties
+from everyframe.checks.baselines.pictures import Picture
 from everyframe.checks.baselines.run import Run
 from everyframe.checks.baselines.storage import baseline_path, load_baseline
 from everyframe.checks.rules import Evaluation, NoUiFaults, Recording, Rule, Verdict, evaluate_recording, find_secrets
 from everyframe.checks.ui_faults import UiFault
 from everyframe.core import Outcome, Sampling, Severity, StrPath, first_reason, require_overlap
+from everyframe.core.arrays import ImageArray
 from everyframe.measures import Measure, Screens, scan
 from everyframe.measures.ocr import FamiliarText, ReadPicture, Text
 from everyframe.system import blame_plugins, hash_file
@@ -107,8 +110,12 @@ def check_against_baseline(
 
 
 def _familiar_text(baseline: Baseline, path: Path) -> Text:
-    pictures = [ReadPicture(picture.planes.y, picture.readable_lines) for picture in baseline.pictures]
+    pictures = [ReadPicture(partial(_luma, picture), picture.readable_lines) for picture in baseline.pictures]
     return FamiliarText(digest=hash_file(path), pictures=pictures)
+
+
+def _luma(picture: Picture) -> ImageArray:
+    return picture.planes.y
 
 
 def _compare(recording: Recording, baseline: Baseline, rules: list[Rule]) -> tuple[list[Rule], list[Change], Verdict]:

@@ -147,7 +147,8 @@ def most_alike(picture: Picture, others: Sequence[Picture], within: Mask | None 
         return int(count), cv2.norm(picture.plane_means, other.plane_means, cv2.NORM_L1)
 
     nearest = sorted(others, key=distance)
-    by_text = sorted(nearest, key=lambda other: sum(map(len, picture.keys ^ other.keys)))
+    other_letters = {keys: sum(map(len, picture.keys ^ keys)) for keys in {other.keys for other in others}}
+    by_text = sorted(nearest, key=lambda other: other_letters[other.keys])
     return list(dict.fromkeys([*nearest[:_CANDIDATES], *by_text[:_CANDIDATES]]))
 
 

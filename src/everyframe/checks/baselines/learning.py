@@ -7,7 +7,7 @@ from everyframe.checks.baselines.baseline import (
     Baseline,
     Checkpoint,
     Still,
-    paste_into,
+    pasted,
 )
 from everyframe.checks.baselines.checkpoints import nearest_screen
 from everyframe.checks.baselines.differences import (
@@ -32,7 +32,7 @@ from everyframe.checks.baselines.vocabulary import Vocabulary
 from everyframe.checks.ui_faults import FaultIdentity
 from everyframe.core import SAME_MOMENT_S
 from everyframe.core.arrays import FloatArray, Mask, np
-from everyframe.media import Planes, pack_pictures
+from everyframe.media import Planes, crop_planes, pack_pictures
 
 # Empirical. A brief picture is kept only if this many of its cells are new.
 _MIN_BRIEF_CELLS = 24
@@ -87,7 +87,8 @@ def _stored_planes(planes: Planes, still: Still) -> Planes:
     """Flat grey, which costs next to nothing, stands for what the base has."""
     if still.base is None:
         return planes
-    return paste_into(planes, still.patches, Planes(*(np.full_like(plane, 128) for plane in planes)))
+    grey = Planes(*(np.full_like(plane, 128) for plane in planes))
+    return pasted({box: crop_planes(planes, box) for box in still.patches}, grey)
 
 
 def _choose_screens(run: Run, known: list[Picture], words: Vocabulary) -> list[int]:

@@ -15,7 +15,7 @@ from everyframe.core import Box
 from everyframe.core.arrays import ImageArray, Mask, cv2, np, true_runs
 from everyframe.measures.ocr import TextIndex
 from everyframe.measures.signals import RINGING_WINDOW, Noise, NoiseProfile, halve, is_caret, local_range
-from everyframe.media import Planes
+from everyframe.media import Planes, crop_planes
 
 CELL = 8
 """The side of a cell, in pixels."""
@@ -69,10 +69,6 @@ class Picture:
     """Where it was masked."""
     load_means: Callable[[], ImageArray] | None = None
     """A quicker way to `plane_means` than through its pixels."""
-
-    @classmethod
-    def of(cls, planes: Planes, lines: list[Line], ignored: Sequence[Box] = ()) -> "Picture":
-        return cls(Box(0, 0, planes.y.shape[1], planes.y.shape[0]), lambda: planes, lines, ignored)
 
     @property
     def planes(self) -> Planes:
@@ -317,10 +313,9 @@ def stray_cells(picture: Picture, others: Sequence[Picture], area: Box) -> Mask:
 
 def _packed(planes: Planes, box: Box, rows: list[tuple[int, int]], columns: list[tuple[int, int]]) -> list[ImageArray]:
     """Those runs of the box's rows and columns of cells, pushed together."""
-    half = Box(*(side // 2 for side in box))
     packed = []
-    for plane, part, side in zip(planes, (box, half, half), (CELL, CELL // 2, CELL // 2), strict=True):
-        strip = cv2.vconcat([plane[part.slices][side * start : side * stop] for start, stop in rows])
+    for plane, side in zip(crop_planes(planes, box), (CELL, CELL // 2, CELL // 2), strict=True):
+        strip = cv2.vconcat([plane[side * start : side * stop] for start, stop in rows])
         packed.append(cv2.hconcat([strip[:, side * start : side * stop] for start, stop in columns]))
     return packed
 

@@ -39,9 +39,11 @@ class FamiliarText(Text):
     digest: str
     """Stands for the pictures in the cache key."""
     pictures: Sequence[ReadPicture] = field(repr=False, compare=False)
+    """All of one size."""
 
     def meter(self, info: MediaInfo) -> Meter[TextIndex]:
         from everyframe.measures.ocr.indexer.meter import TextMeter
 
         size = info.video and (info.video.height, info.video.width)
-        return TextMeter(self.recognisers.read_line, [each for each in self.pictures if each.luma.shape == size])
+        fits = self.pictures and self.pictures[0].load_luma().shape == size
+        return TextMeter(self.recognisers.read_line, self.pictures if fits else ())

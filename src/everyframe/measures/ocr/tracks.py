@@ -1,7 +1,7 @@
 """The text index: each line that a video showed, as a track of its times and places."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from pydantic import Field
@@ -44,6 +44,6 @@ class TextIndex(Model):
 class ReadPicture(NamedTuple):
     """A frame whose lines are known."""
 
-    luma: ImageArray
+    load_luma: Callable[[], ImageArray]
     lines: Sequence[tuple[str, Box, float]]
     """The text, box and confidence of each."""

@@ -66,18 +66,19 @@ class _Look:
 class FamiliarPictures:
     def __init__(self, pictures: Sequence[ReadPicture]) -> None:
         self._pictures = pictures
-        halved = np.dtype((np.uint8, halve(pictures[0].luma).shape))
-        self._halves = np.fromiter((halve(picture.luma) for picture in pictures), halved, len(pictures))
+        self._halves = np.empty((len(pictures), *halve(pictures[0].load_luma()).shape), np.uint8)
         self._looks_by_width: dict[int, list[_Look]] = defaultdict(list)
         looks_by_text: dict[tuple[str, int], list[ImageArray]] = defaultdict(list)
-        for luma, lines in pictures:
+        for (load_luma, lines), half in zip(pictures, self._halves, strict=True):
+            luma = load_luma()
+            half[:] = halve(luma)
             for text, box, confidence in lines:
                 pixels, looks = luma[box.slices], looks_by_text[text, box.width]
                 if box.height <= _TINY_DIGITS_HEIGHT and any(map(str.isdigit, text)):
                     continue
                 if len(looks) < _MAX_LOOKS and not any(_are_alike(pixels, other) for other in looks):
-                    looks.append(pixels)
-                    self._looks_by_width[box.width].append(_Look(pixels, Reading(text, confidence, confidence)))
+                    looks.append(pixels.copy())
+                    self._looks_by_width[box.width].append(_Look(looks[-1], Reading(text, confidence, confidence)))
 
     def find_lines(self, frame: FrameViews, candidates: Mask) -> list[LineBounds]:
         """The known lines that hold candidates. Clears the candidates on those, and on known shapes with no text."""

@@ -44,7 +44,11 @@ _MAX_CHANCE_CHARACTERS = 2
 
 
 class TextMeter(Meter[TextIndex]):
-    """Hands frames to an indexer on a thread of its own, so that decoding and the other meters go on meanwhile."""
+    """Hands frames to an indexer on a thread of its own, so that decoding and the other meters go on meanwhile.
+
+    With familiar pictures its work is many small steps, and taking turns at the interpreter would cost more CPU than
+    the thread saves time. Then it runs on the caller's.
+    """
 
     def __init__(self, read_line: LineReader, familiar: Sequence[ReadPicture] = ()) -> None:
         self._read_line, self._familiar = read_line, familiar
@@ -59,6 +63,9 @@ class TextMeter(Meter[TextIndex]):
             self._next_sample_s = frame.time_s + SAMPLE_INTERVAL_S
         views = FrameViews(frame, has_keyframe_noise=self._keyframe_noise.affects(frame), is_sampled=is_sampled)
         self._indexer = self._indexer or _Indexer(self._read_line, self._familiar, views)
+        if self._familiar:
+            self._indexer.add_frame(views)
+            return
         # In footage the worker is the bottleneck, so this thread does what it can of the worker's job.
         views.prepare_like(self._indexer.last_indexed)
         self._queued.append(self._worker.submit(self._indexer.add_frame, views))

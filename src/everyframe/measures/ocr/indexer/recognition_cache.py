@@ -104,12 +104,17 @@ class RecognitionCache:
         return entry
 
     def read(self, entry: CacheEntry) -> "Future[Reading]":
-        """Starts to recognise the entry's best crop, unless that has been started."""
-        if entry.reading is None:
-            entry.reading = self._pool.submit(self._recall_or_read, entry.best_crop, entry.tight_box_in_crop)
-            self._pending.append(entry.reading)
-            if len(self._pending) > _MAX_PENDING_READINGS:
-                self._pending.popleft().result()
+        """Starts to recognise the entry's best crop, unless that has been started or the line is a familiar one."""
+        if entry.reading is not None:
+            return entry.reading
+        if self._familiar and (known := self._familiar.known_reading(entry.best_crop, entry.tight_box_in_crop)):
+            entry.reading = Future()
+            entry.reading.set_result(known)
+            return entry.reading
+        entry.reading = self._pool.submit(self.read_crop, entry.best_crop)
+        self._pending.append(entry.reading)
+        if len(self._pending) > _MAX_PENDING_READINGS:
+            self._pending.popleft().result()
         return entry.reading
 
     def read_crop(self, crop: ImageArray) -> Reading:
@@ -118,9 +123,6 @@ class RecognitionCache:
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
-
-    def _recall_or_read(self, crop: ImageArray, tight: Box) -> Reading:
-        return (self._familiar and self._familiar.known_reading(crop, tight)) or self.read_crop(crop)
 
 
 def _make_thumbnail(pixels: ImageArray) -> ImageArray:
