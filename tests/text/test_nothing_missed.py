@@ -8,7 +8,7 @@ from support.text_scenes import LOG_PITCH, log_lines, log_sheet, unindexed_lines
 
 import everyframe
 from everyframe.measures.ocr.index import Text
-from everyframe.measures.ocr.indexer.budget import Budget
+from everyframe.measures.ocr.indexer.budget import DetectionBudget
 from everyframe.measures.ocr.indexer.frame_views import to_half
 from everyframe.measures.ocr.indexer.lettering import find_lettering
 from everyframe.measures.scanner import scan
@@ -157,7 +157,7 @@ def test_a_digit_that_changes_in_a_scrolling_line_is_seen():
 def test_moving_lettering_that_no_budget_pays_for_is_a_blind_spot(monkeypatch):
     images = [cv2.GaussianBlur(image, (0, 0), 3) // 2 for image in panning(8, size=SIZE, speed=4)]
     images[:5] = [with_watermark(images[at], "Payment failed", (40, 100 + at), 0.2) for at in range(5)]
-    monkeypatch.setattr(Budget, "is_spent", True)
+    monkeypatch.setattr(DetectionBudget, "is_spent", True)
     assert everyframe.when(write_video("run.mp4", images), "Payment failed").outcome == "inconclusive"
 
 
@@ -168,7 +168,7 @@ def test_words_that_no_budget_pays_for_are_a_blind_spot(monkeypatch):
     ]
     video = write_video("run.mp4", images)
     assert everyframe.when(video, "Order confirmed", cache=False).outcome == "fail"
-    monkeypatch.setattr(Budget, "is_spent", True)
+    monkeypatch.setattr(DetectionBudget, "is_spent", True)
     result = everyframe.when(video, "Payment failed", cache=False)
     assert result.outcome == "inconclusive"
     assert "from 0.6 s to 0.64 s the region" in result.error

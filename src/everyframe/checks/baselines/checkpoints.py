@@ -20,7 +20,7 @@ from everyframe.checks.baselines.differences import (
     most_alike,
     varying_boxes,
 )
-from everyframe.checks.baselines.doubts import LEFT_TOO_SOON, Doubts
+from everyframe.checks.baselines.doubts import LEFT_TOO_SOON, TimingDoubts
 from everyframe.checks.baselines.pictures import (
     Line,
     Picture,
@@ -55,7 +55,7 @@ _UNPAINTED_FRACTION, _SURROUNDINGS = 0.75, 48
 def find_unmet_checkpoints(run: Run, baseline: Baseline) -> list[Departure]:
     changes: list[Departure] = []
     skipped: list[Departure] = []
-    ending, doubts = None, Doubts(run, baseline)
+    ending, doubts = None, TimingDoubts(run, baseline)
     for checkpoint in baseline.checkpoints:
         picture, required = baseline.pictures[checkpoint.picture], checkpoint.held_s >= HELD_S
         screen, difference = nearest_screen(run, picture, baseline.words, required, may_move=checkpoint.may_move)
@@ -145,7 +145,7 @@ def _judge_change(
     screen: int,
     difference: Difference,
     part: Patch,
-    doubts: Doubts,
+    doubts: TimingDoubts,
 ) -> Departure | None:
     change = _name_part(run, checkpoint, screen, difference, part)
     if _is_waiting(baseline, checkpoint, change.old_text, part):

@@ -34,7 +34,7 @@ _WENT_ON = f"An approved run ended just before this, so it may be what came next
 _CUT_OFF = f"The recording stops as soon as this page comes, so it may have been cut short. {_ADVICE}"
 
 
-class Doubts:
+class TimingDoubts:
     """Each answer is a sentence that says why a healthy run may show it too, or is empty."""
 
     def __init__(self, run: Run, baseline: Baseline) -> None:

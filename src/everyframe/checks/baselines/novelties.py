@@ -14,7 +14,7 @@ from rapidfuzz.distance import Postfix, Prefix
 from everyframe.checks.baselines.baseline import Baseline
 from everyframe.checks.baselines.departures import LEGIBLE_CONFIDENCE, Departure, name_patch
 from everyframe.checks.baselines.differences import Difference, Move, Patch, most_alike
-from everyframe.checks.baselines.doubts import Doubts
+from everyframe.checks.baselines.doubts import TimingDoubts
 from everyframe.checks.baselines.misspellings import find_misspelling
 from everyframe.checks.baselines.pictures import (
     Picture,
@@ -55,7 +55,7 @@ _MISREAD_S = 0.5
 
 
 def find_novelties(run: Run, baseline: Baseline) -> Iterator[Departure]:
-    doubts = Doubts(run, baseline)
+    doubts = TimingDoubts(run, baseline)
     return (replace(each, doubt=doubts.about_novelty(each)) for each in _find_all(run, baseline))
 
 

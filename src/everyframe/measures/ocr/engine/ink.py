@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from everyframe.core.arrays import ImageArray, Mask
+from everyframe.measures.signals import level_at
 
 # All values are empirical. Ink differs from the background by this fraction of the most that anything does.
 _INK_FRACTION = 0.35
@@ -23,8 +24,7 @@ def to_grey(image: ImageArray) -> ImageArray:
 
 def find_ink(grey: ImageArray) -> Mask:
     """True where a line differs from the background, which is the median level of its first and last rows."""
-    rim = np.sort(grey[[0, -1]], axis=None)
-    difference = np.abs(grey.astype(np.int16) - int(rim[len(rim) // 2]))
+    difference = np.abs(grey.astype(np.int16) - level_at(0.5, grey[[0, -1]]))
     is_ink: Mask = difference > _INK_FRACTION * difference.max()
     return is_ink
 

@@ -8,7 +8,7 @@ _REFUND_FACTOR = 4
 _REFUND_MARGIN = 12
 
 
-class Budget:
+class DetectionBudget:
     """A token bucket of pixels, which may be overdrawn once.
 
     It fills with the video's time and never with the clock's, so the result is the same on every run.

@@ -17,7 +17,7 @@ import numpy as np
 
 from everyframe.core import Box
 from everyframe.core.arrays import ImageArray, Mask
-from everyframe.measures.ocr.indexer.budget import Budget
+from everyframe.measures.ocr.indexer.budget import DetectionBudget
 from everyframe.measures.ocr.indexer.frame_views import (
     LUMA,
     SAMPLE_INTERVAL_S,
@@ -63,10 +63,10 @@ class FootageSearch:
     def __init__(self, first: FrameViews) -> None:
         self._previous = self._frame = first
         self._earlier_lumas: deque[ImageArray] = deque(maxlen=_HELD_FRAMES)
-        self._word_budget = Budget(per_second=_HD_FRAME, capacity=4 * first.half_planes[LUMA].size)
-        self._plain_budget = Budget(per_second=0.5 * _HD_FRAME, capacity=4 * first.half_planes[LUMA].size)
-        self._lettering_budget = Budget(per_second=0.25 * _HD_FRAME, capacity=0.5 * _HD_FRAME)
-        self._sweep_budget = Budget(per_second=0.08 * _HD_FRAME, capacity=0.1 * _HD_FRAME)
+        self._word_budget = DetectionBudget(per_second=_HD_FRAME, capacity=4 * first.half_planes[LUMA].size)
+        self._plain_budget = DetectionBudget(per_second=0.5 * _HD_FRAME, capacity=4 * first.half_planes[LUMA].size)
+        self._lettering_budget = DetectionBudget(per_second=0.25 * _HD_FRAME, capacity=0.5 * _HD_FRAME)
+        self._sweep_budget = DetectionBudget(per_second=0.08 * _HD_FRAME, capacity=0.1 * _HD_FRAME)
         self.budgets = self._word_budget, self._plain_budget, self._lettering_budget, self._sweep_budget
         self._next_sweep_s = 0.0
         self._paused: list[tuple[float, Box]] = []
@@ -178,7 +178,7 @@ class FootageSearch:
         drifts = (cv2.absdiff(now, earlier[at][area.slices]) for at in (0, _HELD_FRAMES // 2))
         return cv2.bitwise_not(mask_above(cv2.max(*drifts), _HELD_LEVEL))
 
-    def _buy(self, budget: Budget, patches: list[Patch]) -> list[Patch]:
+    def _buy(self, budget: DetectionBudget, patches: list[Patch]) -> list[Patch]:
         """The patches that may be text, as far as the budget goes. Text is dense, so the densest go first."""
         bought = []
         for patch in sorted(patches, key=lambda patch: -cv2.countNonZero(patch.candidates) / patch.cost):

@@ -10,7 +10,7 @@ import numpy as np
 
 from everyframe.core import Box
 from everyframe.core.arrays import ImageArray, Mask
-from everyframe.measures.ocr.indexer.lettering import Lettering, find_lettering
+from everyframe.measures.ocr.indexer.lettering import LineCandidate, find_lettering
 from everyframe.measures.signals import RINGING_WINDOW, Noise, NoiseProfile, halve, halved_luma, local_range, subsample
 from everyframe.media import Frame
 
@@ -43,7 +43,7 @@ class FrameViews:
         self._full_planes = {LUMA: frame.luma}
         self._masks: dict[_MaskFinder, Mask] = {}
         self._needed_whole: set[_MaskFinder] = set()
-        self._lettering: list[Lettering] | None = None
+        self._lettering: list[LineCandidate] | None = None
 
     def plane(self, number: int) -> ImageArray:
         """Luma (0) or a chroma plane (1 or 2), at full size."""
@@ -60,7 +60,7 @@ class FrameViews:
         """The edges in a half-size area of any plane."""
         return self._find(_find_edges, area)
 
-    def lettering(self, area: Box) -> list[Lettering]:
+    def lettering(self, area: Box) -> list[LineCandidate]:
         """What is shaped like a line of text around a half-size area, or anywhere if that is most of the frame."""
         whole = to_half(self.bounds)
         if 2 * area.area <= whole.area:

@@ -31,7 +31,7 @@ _MIN_STROKES, _MIN_SLOPE, _SLOPE_FRACTION = 3, 3, 0.15
 _GAP = np.ones((3, 5), np.uint8)
 
 
-class Lettering(NamedTuple):
+class LineCandidate(NamedTuple):
     """Strokes on a baseline."""
 
     box: Box
@@ -41,7 +41,7 @@ class Lettering(NamedTuple):
     """Whether it is so likely to be text that it may not be passed over in silence."""
 
 
-def find_lettering(luma: ImageArray) -> list[Lettering]:
+def find_lettering(luma: ImageArray) -> list[LineCandidate]:
     """What may be lines in a full-size plane, the likeliest first."""
     if luma.shape[1] < 2 * _CELL * _MIN_CELLS or len(luma) <= 2 * (_MIN_ROWS + _ROWS_BELOW):
         return []
@@ -82,7 +82,7 @@ def _count_strokes(luma: ImageArray, baseline: int, cells: Box) -> int:
     return (int(np.count_nonzero(np.diff(steep > 0))) + 1) // 2
 
 
-def _measure_line(contrast: ImageArray, baseline: int, cells: Box, bounds: Box) -> Lettering | None:
+def _measure_line(contrast: ImageArray, baseline: int, cells: Box, bounds: Box) -> LineCandidate | None:
     """Climbs from a piece of baseline for as long as the rows hold strokes, and allows for tall letters and tails."""
     columns = cells.slices[1]
     profile = contrast[max(0, baseline - _MAX_HEIGHT) : baseline + _ROWS_BELOW + 1, columns].mean(axis=1)[::-1]
@@ -96,7 +96,7 @@ def _measure_line(contrast: ImageArray, baseline: int, cells: Box, bounds: Box) 
     strokes = Box(_CELL * cells.x, baseline + 1 - height, _CELL * cells.width, height)
     is_plain = strokes.width >= _PLAIN_WIDTH and level > _PLAIN_CONTRAST + _PLAIN_RATIO * below
     strength = strokes.width * level / (below + _MIN_CONTRAST)
-    return Lettering(strokes.grown(height, height // 3).intersection(bounds), strength, is_plain)
+    return LineCandidate(strokes.grown(height, height // 3).intersection(bounds), strength, is_plain)
 
 
 def _kernel(width: int, height: int) -> ImageArray:

@@ -12,7 +12,7 @@ import numpy as np
 
 from everyframe.core import Box
 from everyframe.core.arrays import Mask
-from everyframe.measures.ocr.indexer.budget import Budget
+from everyframe.measures.ocr.indexer.budget import DetectionBudget
 from everyframe.measures.ocr.indexer.changes import ChangeDetector, MotionMask
 from everyframe.measures.ocr.indexer.detect import may_be_icon
 from everyframe.measures.ocr.indexer.footage import FootageSearch
@@ -54,7 +54,7 @@ class RegionProposer:
         self._changes = ChangeDetector(first)
         self._motion = MotionMask(first)
         self._footage = FootageSearch(first)
-        self._still_budget = Budget(per_second=0.1 * height * width, capacity=1.5 * height * width)
+        self._still_budget = DetectionBudget(per_second=0.1 * height * width, capacity=1.5 * height * width)
         self._budgets = self._still_budget, *self._footage.budgets
         self._changed: Mask = np.zeros((height, width), np.uint8)
         # Examined once without finding text, and owed a second look.
