@@ -89,6 +89,9 @@ def visit(chromium):
         page.on("pageerror", lambda error: seen.complaints.append(str(error)))
         page.on("dialog", lambda dialog: (seen.complaints.append(dialog.message), dialog.dismiss()))
         page.goto(address + fragment)
+        if options.get("java_script_enabled", True):
+            # What is laid out only when it is in view has no text until a frame has been drawn.
+            page.evaluate("new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn)))")
         return seen
 
     yield visit
