@@ -74,6 +74,11 @@ def test_a_word_that_is_wrong_for_all_of_a_brief_stay_fails():
     assert "south" in only_finding(against([hurried(MENU, north, SAVED)], hurried(MENU, south, SAVED))).message
 
 
+def test_a_sentence_that_ends_otherwise_fails_however_soon_the_run_ends():
+    sent, lost = (page(f"Thank you. Your receipt is {end}.") for end in ("on its way", "lost"))
+    assert "lost" in only_finding(against([film((MENU, 1), (sent, 0.8))], film((MENU, 1), (lost, 0.8)))).message
+
+
 def test_a_look_that_is_wrong_for_all_of_a_brief_stay_flags_the_run():
     blue, red = FORM.copy(), FORM.copy()
     blue[200:240, 24:140], red[200:240, 24:140] = (40, 90, 230), (220, 40, 40)

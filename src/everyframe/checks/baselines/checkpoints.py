@@ -10,6 +10,8 @@ from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 
+from rapidfuzz.distance import Prefix
+
 from everyframe.checks.baselines.baseline import Baseline, Checkpoint
 from everyframe.checks.baselines.departures import Departure, is_legible, name_patch
 from everyframe.checks.baselines.differences import (
@@ -34,7 +36,7 @@ from everyframe.checks.baselines.pictures import (
 )
 from everyframe.checks.baselines.run import HELD_S, Run
 from everyframe.checks.baselines.vocabulary import Vocabulary
-from everyframe.checks.baselines.wording import is_waiting_message
+from everyframe.checks.baselines.wording import is_waiting_message, letters_key
 from everyframe.core import SAME_MOMENT_S, Span
 from everyframe.core.arrays import Mask, np
 
@@ -43,6 +45,8 @@ _MIN_CELLS = 4
 # How long a weaker sign must hold: a tint, as under the pointer, or a look that the approved runs had at another time.
 _LONG_HELD_S = 1.5
 _SMALL_CELLS = 12
+# Fewer may be a caret or an icon.
+_MIN_OTHER_LETTERS = 3
 # Things came and went together if they were held as long, to within this.
 _TOGETHER_S = 0.15
 _MAX_SPLASH_LINES = 5
@@ -157,7 +161,14 @@ def _judge_change(
         return replace(change, doubt=doubts.about_look(change)) if is_small else change
     if is_faint or is_small or held_s < HELD_S or not _lasts_whole_stay(run, screen, change):
         return None
-    return replace(change, doubt=LEFT_TOO_SOON)
+    return change if _ends_otherwise(change) else replace(change, doubt=LEFT_TOO_SOON)
+
+
+def _ends_otherwise(change: Departure) -> bool:
+    """Whether a sentence starts as the approved one and goes on in other words, which no step of loading does."""
+    old, new = letters_key(change.old_text), letters_key(change.new_text)
+    shared, shorter = Prefix.similarity(old, new), min(len(old), len(new))
+    return shorter <= 2 * shared <= 2 * (shorter - _MIN_OTHER_LETTERS) and not is_waiting_message(change.new_text)
 
 
 def _lasts_whole_stay(run: Run, screen: int, change: Departure) -> bool:
